@@ -1,0 +1,73 @@
+//! Overlapping clusters.
+
+use super::Partition;
+use crate::Result;
+use crate::graph::{Csr, Signs};
+
+/// Clusters that may overlap. A node belongs to any number of them, none included, each with a
+/// strength.
+///
+/// ```
+/// # use partita_core::Cover;
+/// let cover = Cover::new(3, 2, [(0, 0, 1.0), (1, 0, 0.4), (1, 1, 0.6)])?;
+/// assert_eq!(cover.clusters(), [vec![0, 1], vec![1]]);
+/// assert_eq!([cover.primary(1), cover.primary(2)], [Some(1), None]);
+/// # Ok::<(), partita_core::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cover {
+    strengths: Csr,
+}
+
+impl Cover {
+    /// Builds a cover from `(node, cluster, strength)` triples. Repeats add up.
+    ///
+    /// # Errors
+    /// If a node or cluster is out of range, or a strength is negative or not finite.
+    pub fn new(
+        nodes: usize,
+        clusters: usize,
+        memberships: impl IntoIterator<Item = (u32, u32, f64)>,
+    ) -> Result<Self> {
+        Ok(Self {
+            strengths: Csr::from_entries(nodes, clusters, memberships, Signs::NonNegative)?,
+        })
+    }
+
+    /// The number of nodes, members of something or not.
+    pub fn node_count(&self) -> usize {
+        self.strengths.row_count()
+    }
+
+    /// The number of clusters.
+    pub fn cluster_count(&self) -> usize {
+        self.strengths.column_count()
+    }
+
+    /// The clusters of `node` in rising order, each with its strength.
+    pub fn memberships(&self, node: u32) -> impl Iterator<Item = (u32, f64)> + '_ {
+        self.strengths.row_or_empty(node)
+    }
+
+    /// The cluster to which `node` belongs most strongly; the lowest on a tie.
+    pub fn primary(&self, node: u32) -> Option<u32> {
+        let strongest = self.memberships(node).min_by(|a, b| b.1.total_cmp(&a.1));
+        strongest.map(|(cluster, _)| cluster)
+    }
+
+    /// Each cluster's nodes, in rising order.
+    pub fn clusters(&self) -> Vec<Vec<u32>> {
+        let members = self.strengths.transpose();
+        (0..members.row_count())
+            .map(|cluster| members.columns_of(cluster).to_vec())
+            .collect()
+    }
+}
+
+impl From<&Partition> for Cover {
+    fn from(partition: &Partition) -> Self {
+        Self {
+            strengths: Csr::indicator(partition.labels(), partition.cluster_count()),
+        }
+    }
+}

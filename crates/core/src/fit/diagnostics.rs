@@ -1,0 +1,104 @@
+//! How a fit went.
+
+use super::Stage;
+
+/// What a method reports beside its clusters. Fields that do not apply to it are empty.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Diagnostics {
+    /// Whether the method's main iteration met its tolerance.
+    pub converged: bool,
+    /// The rounds that it took.
+    pub iterations: usize,
+    /// The value of the objective that the method's documentation names.
+    pub objective: Option<f64>,
+    /// The eigenvalues behind the embedding, most important first.
+    pub eigenvalues: Vec<f64>,
+    /// How much each view or relation counted, in input order. They sum to 1.
+    pub view_weights: Vec<f64>,
+    /// Which of several candidate partitions won.
+    pub start: Option<Start>,
+    /// Reasons to doubt the answer or a part of it.
+    pub warnings: Vec<Warning>,
+}
+
+impl Default for Diagnostics {
+    fn default() -> Self {
+        Self {
+            converged: true,
+            iterations: 0,
+            objective: None,
+            eigenvalues: Vec::new(),
+            view_weights: Vec::new(),
+            start: None,
+            warnings: Vec::new(),
+        }
+    }
+}
+
+impl Diagnostics {
+    /// Records how the main iteration ended, with a warning if it stopped short.
+    pub fn record(&mut self, stage: Stage, iterations: usize, converged: bool, residual: f64) {
+        self.iterations = iterations;
+        if !converged {
+            self.converged = false;
+            self.warnings.push(Warning::NotConverged {
+                stage,
+                iterations,
+                residual,
+            });
+        }
+    }
+}
+
+/// Where a candidate partition came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Start {
+    /// k-means on more than k eigenvectors, weighted by their eigenvalues.
+    Wide,
+    /// k-means on the leading k eigenvectors.
+    Narrow,
+    /// Communities merged by modularity, which favours even volumes.
+    Modularity,
+    /// Communities merged by a cut objective, which follows thin necks.
+    Cut,
+    /// Whole connected components.
+    Components,
+}
+
+/// A reason to doubt a usable answer. The library never prints one.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its fields")]
+pub enum Warning {
+    /// The data says nothing about these nodes.
+    #[error("{} node(s) have no edge, so their labels carry no information", nodes.len())]
+    IsolatedNodes { nodes: Vec<u32> },
+    /// These nodes have edges, but none to the part of the graph that was clustered.
+    #[error(
+        "the graph has {components} connected components; those holding {} node(s) were placed \
+         whole, to even out the cluster sizes",
+        nodes.len()
+    )]
+    Disconnected { components: usize, nodes: Vec<u32> },
+    /// An iteration reached its limit before its tolerance.
+    #[error("{stage} stopped after {iterations} round(s) at residual {residual:.1e}")]
+    NotConverged {
+        stage: Stage,
+        iterations: usize,
+        residual: f64,
+    },
+    /// Other partitions fit the data just as well.
+    #[error("there is no gap after eigenvalue {k}: other splits into {k} clusters are as good")]
+    NoGap { k: usize },
+    /// The data does not support as many clusters as were asked for.
+    #[error("{requested} clusters were asked for, but the data has only {found} distinct group(s)")]
+    FewerClusters { requested: usize, found: usize },
+    /// The spectrum did not settle the number of clusters, so modularity chose it.
+    #[error("the spectrum shows no number of clusters up to {max_k}, so modularity chose it")]
+    UncountedClusters { max_k: usize },
+    /// A view or relation was left out because it holds no information.
+    #[error("view {view} has no edges that tell nodes apart, and was left out")]
+    EmptyView { view: usize },
+}

@@ -1,0 +1,123 @@
+//! Connectivity, and an order of the nodes that keeps neighbours close in memory.
+
+use super::Csr;
+use crate::fit::renumber;
+
+/// Returns each node's connected component, numbered by first member, and their number.
+pub fn components(graph: &Csr) -> (Vec<u32>, usize) {
+    components_within(&[graph], |_, _| true)
+}
+
+/// As [`components`], over the edges of any of `layers` for which the symmetric `joins` holds.
+///
+/// After Afforest (Sutton, Ben-Nun and Barak 2018): two edges a node already join most of a giant
+/// component, whose other edges then need no look.
+pub(crate) fn components_within(
+    layers: &[&Csr],
+    joins: impl Fn(usize, usize) -> bool,
+) -> (Vec<u32>, usize) {
+    let n = layers[0].row_count();
+    let mut parents: Vec<u32> = (0..n as u32).collect();
+    let link = |parents: &mut [u32], i: usize, neighbors: &[u32]| {
+        let mut own = root(parents, i as u32);
+        for &j in neighbors.iter().filter(|&&j| joins(i, j as usize)) {
+            let other = root(parents, j);
+            parents[own.max(other) as usize] = own.min(other);
+            own = own.min(other);
+        }
+    };
+    for layer in layers {
+        for i in 0..n {
+            let neighbors = layer.columns_of(i);
+            link(&mut parents, i, &neighbors[..neighbors.len().min(2)]);
+        }
+    }
+    flatten(&mut parents);
+    let mut sizes = vec![0u32; n];
+    parents.iter().for_each(|&root| sizes[root as usize] += 1);
+    let giant = (0..n as u32).max_by_key(|&root| sizes[root as usize]);
+    let outside: Vec<usize> = (0..n).filter(|&i| Some(parents[i]) != giant).collect();
+    for layer in layers {
+        for &i in &outside {
+            link(&mut parents, i, layer.columns_of(i));
+        }
+    }
+    flatten(&mut parents);
+    let count = renumber(&mut parents).len();
+    (parents, count)
+}
+
+/// The root of `node` in a union-find forest, halving the path to it.
+pub fn root(parents: &mut [u32], mut node: u32) -> u32 {
+    while parents[node as usize] != node {
+        parents[node as usize] = parents[parents[node as usize] as usize];
+        node = parents[node as usize];
+    }
+    node
+}
+
+/// Points every node at its root. One pass does it, since a parent precedes its children.
+fn flatten(parents: &mut [u32]) {
+    for i in 0..parents.len() {
+        parents[i] = parents[parents[i] as usize];
+    }
+}
+
+/// Below this many nodes, a panel stays in the second-level cache in any order.
+const CACHED_NODES: usize = 16_384;
+
+/// Returns `nodes`, which are whole components, in breadth-first order if that keeps neighbours
+/// close, as on meshes and nearest-neighbour graphs. On a small world the frontier soon outgrows
+/// the cache, and the search is given up.
+pub(crate) fn local_order(layers: &[&Csr], nodes: &[u32]) -> Option<Vec<u32>> {
+    if nodes.len() <= 2 * CACHED_NODES {
+        return None;
+    }
+    let mut seen = vec![false; layers[0].row_count()];
+    let mut order = vec![0; nodes.len() + 1];
+    let (mut head, mut tail) = (0, 0);
+    for &start in nodes {
+        order[tail] = start;
+        tail += usize::from(!std::mem::replace(&mut seen[start as usize], true));
+        while head < tail {
+            for layer in layers {
+                layer.prefetch_row(order[(head + 8).min(tail - 1)] as usize);
+                for &j in layer.columns_of(order[head] as usize) {
+                    order[tail] = j;
+                    tail += usize::from(!std::mem::replace(&mut seen[j as usize], true));
+                }
+            }
+            head += 1;
+            if tail - head > CACHED_NODES {
+                return None;
+            }
+        }
+    }
+    order.pop();
+    Some(order)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::generate::Planted;
+
+    #[test]
+    fn components_match_label_propagation() {
+        for seed in 0..20 {
+            let (graph, _) = Planted::new(300, 3)
+                .degree(0.2 * seed as f64)
+                .seed(seed)
+                .graph()
+                .unwrap();
+            let mut labels: Vec<u32> = (0..300).collect();
+            for _ in 0..300 {
+                for (u, v, _) in graph.csr().entries() {
+                    labels[u as usize] = labels[u as usize].min(labels[v as usize]);
+                }
+            }
+            let count = renumber(&mut labels).len();
+            assert_eq!(components(graph.csr()), (labels, count));
+        }
+    }
+}

@@ -1,0 +1,418 @@
+//! The sparse matrix behind every graph.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::{Accumulator, SparseView};
+use crate::fit::UNASSIGNED;
+use crate::kernel::{Real, prefetch, split_by, work_ranges, zeroed};
+
+/// Where the entries are. Matrices that differ only in their values share it.
+#[derive(Debug, PartialEq)]
+struct Pattern {
+    offsets: Vec<usize>,
+    columns: Vec<u32>,
+    column_count: usize,
+    work_ranges: Vec<Range<usize>>,
+}
+
+/// A matrix in compressed sparse row form. It is immutable, and cloning it copies nothing.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Csr<T = f64> {
+    pattern: Arc<Pattern>,
+    values: Arc<Vec<T>>,
+}
+
+/// Whether a contraction keeps the weight inside each group.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loops {
+    /// As the diagonal.
+    Keep,
+    /// Not at all.
+    Drop,
+}
+
+impl<T: Real> Csr<T> {
+    /// Wraps arrays in which row `i` is the range `offsets[i]..offsets[i + 1]`.
+    pub fn from_parts(
+        column_count: usize,
+        offsets: Vec<usize>,
+        columns: Vec<u32>,
+        values: Vec<T>,
+    ) -> Self {
+        debug_assert_eq!(
+            (offsets.last(), columns.len()),
+            (Some(&values.len()), values.len())
+        );
+        let work_ranges = work_ranges(&offsets);
+        let pattern = Arc::new(Pattern {
+            offsets,
+            columns,
+            column_count,
+            work_ranges,
+        });
+        Self {
+            pattern,
+            values: Arc::new(values),
+        }
+    }
+
+    /// The number of rows.
+    #[inline]
+    pub fn row_count(&self) -> usize {
+        self.pattern.offsets.len() - 1
+    }
+
+    /// The number of columns.
+    #[inline]
+    pub fn column_count(&self) -> usize {
+        self.pattern.column_count
+    }
+
+    /// The number of stored entries.
+    #[inline]
+    pub fn entry_count(&self) -> usize {
+        self.values.len()
+    }
+
+    /// Where each row starts, and where the last one ends.
+    #[inline]
+    pub fn offsets(&self) -> &[usize] {
+        &self.pattern.offsets
+    }
+
+    /// The column of every entry.
+    #[inline]
+    pub fn columns(&self) -> &[u32] {
+        &self.pattern.columns
+    }
+
+    /// The value of every entry.
+    #[inline]
+    pub fn values(&self) -> &[T] {
+        &self.values
+    }
+
+    /// The positions of a row's entries.
+    #[inline]
+    pub fn span(&self, row: usize) -> Range<usize> {
+        self.pattern.offsets[row]..self.pattern.offsets[row + 1]
+    }
+
+    /// The columns of a row's entries.
+    #[inline]
+    pub fn columns_of(&self, row: usize) -> &[u32] {
+        &self.columns()[self.span(row)]
+    }
+
+    /// The values of a row's entries.
+    #[inline]
+    pub fn values_of(&self, row: usize) -> &[T] {
+        &self.values[self.span(row)]
+    }
+
+    /// A row's entries as `(column, value)`.
+    #[inline]
+    pub fn row(&self, row: usize) -> impl ExactSizeIterator<Item = (u32, T)> + Clone + '_ {
+        self.columns_of(row)
+            .iter()
+            .copied()
+            .zip(self.values_of(row).iter().copied())
+    }
+
+    /// As [`row`](Self::row), but a row that does not exist is empty.
+    pub fn row_or_empty(&self, row: u32) -> impl Iterator<Item = (u32, T)> + '_ {
+        ((row as usize) < self.row_count())
+            .then(|| self.row(row as usize))
+            .into_iter()
+            .flatten()
+    }
+
+    /// All entries as `(row, column, value)`.
+    pub fn entries(&self) -> impl Iterator<Item = (u32, u32, T)> + '_ {
+        (0..self.row_count()).flat_map(|i| self.row(i).map(move |(j, value)| (i as u32, j, value)))
+    }
+
+    /// Requests the start of a row that will be read soon.
+    #[inline]
+    pub fn prefetch_row(&self, row: usize) {
+        let start = self.offsets()[row];
+        for ahead in [0, 16] {
+            prefetch(self.columns(), start + ahead);
+        }
+        for ahead in [0, 8, 16] {
+            prefetch(self.values(), start + ahead);
+        }
+    }
+
+    /// Ranges of rows with about equal work.
+    pub fn work_ranges(&self) -> &[Range<usize>] {
+        &self.pattern.work_ranges
+    }
+
+    /// Computes one value for each row, in parallel.
+    pub fn map_rows<R: Send>(&self, value: impl Fn(usize) -> R + Sync + Send) -> Vec<R> {
+        let rows_per_piece = self.row_count().div_ceil(self.work_ranges().len().max(1));
+        (0..self.row_count())
+            .into_par_iter()
+            .with_min_len(rows_per_piece)
+            .map(value)
+            .collect()
+    }
+
+    /// The same pattern with other values, which `fill` writes a row at a time, in parallel.
+    pub fn refill<U: Real, W>(
+        &self,
+        scratch: impl Fn() -> W + Sync + Send,
+        fill: impl Fn(&mut W, usize, &mut [U]) + Sync + Send,
+    ) -> Csr<U> {
+        let (mut values, offsets) = (zeroed(self.entry_count()), self.offsets());
+        let lengths = self
+            .work_ranges()
+            .iter()
+            .map(|rows| offsets[rows.end] - offsets[rows.start]);
+        let pieces = split_by(&mut values, lengths)
+            .into_par_iter()
+            .zip(self.work_ranges());
+        pieces.for_each_init(scratch, |scratch, (piece, rows)| {
+            let base = offsets[rows.start];
+            for i in rows.clone() {
+                fill(
+                    scratch,
+                    i,
+                    &mut piece[offsets[i] - base..offsets[i + 1] - base],
+                );
+            }
+        });
+        self.with_values(values)
+    }
+
+    /// The same pattern with the given values.
+    pub fn with_values<U>(&self, values: Vec<U>) -> Csr<U> {
+        assert_eq!(values.len(), self.entry_count());
+        Csr {
+            pattern: Arc::clone(&self.pattern),
+            values: Arc::new(values),
+        }
+    }
+
+    /// The same pattern with each value replaced by `value(row, column, old)`.
+    pub fn map<U: Real>(&self, value: impl Fn(usize, usize, T) -> U + Sync + Send) -> Csr<U> {
+        self.refill(
+            || (),
+            |(), i, out| {
+                for (out, (j, old)) in out.iter_mut().zip(self.row(i)) {
+                    *out = value(i, j as usize, old);
+                }
+            },
+        )
+    }
+
+    /// The sum of each row.
+    pub fn row_sums(&self) -> Vec<f64> {
+        self.map_rows(|i| {
+            self.values_of(i)
+                .iter()
+                .fold(0.0, |sum, value| sum + value.to_f64())
+        })
+    }
+
+    /// The transpose, with sorted rows.
+    pub fn transpose(&self) -> Self {
+        let offsets = running_counts(self.column_count(), self.columns().iter().copied());
+        let (mut rows, mut values) = (zeroed(self.entry_count()), zeroed(self.entry_count()));
+        let mut next = offsets.clone();
+        for i in 0..self.row_count() {
+            for (j, value) in self.row(i) {
+                let slot = &mut next[j as usize];
+                (rows[*slot], values[*slot]) = (i as u32, value);
+                *slot += 1;
+            }
+        }
+        Self::from_parts(self.row_count(), offsets, rows, values)
+    }
+}
+
+impl Csr {
+    /// The matrix with a 1 in column `labels[i]` of each row `i`.
+    pub fn indicator(labels: &[u32], columns: usize) -> Self {
+        let n = labels.len();
+        Self::from_parts(columns, (0..=n).collect(), labels.to_vec(), vec![1.0; n])
+    }
+
+    /// The entry at a position, or 0. Rows must be sorted.
+    pub fn get(&self, row: usize, column: u32) -> f64 {
+        self.columns_of(row)
+            .binary_search(&column)
+            .map_or(0.0, |at| self.values_of(row)[at])
+    }
+
+    /// Borrows the matrix as a sprs one. Rows must be sorted.
+    pub fn view(&self) -> SparseView<'_> {
+        let shape = (self.row_count(), self.column_count());
+        SparseView::new(shape, self.offsets(), self.columns(), self.values())
+    }
+
+    /// The largest magnitude of an entry, or 0.
+    pub fn largest(&self) -> f64 {
+        // The bits of magnitudes sort as they do, and an integer maximum vectorises.
+        let largest = |values: &[f64]| values.iter().fold(0, |top, v| v.abs().to_bits().max(top));
+        f64::from_bits(
+            self.values
+                .par_chunks(1 << 16)
+                .map(largest)
+                .max()
+                .unwrap_or(0),
+        )
+    }
+
+    /// Divides magnitudes by `unit`. None drops below 1e-100, so that no edge vanishes and no
+    /// product of three underflows.
+    pub fn divided_by(&self, unit: f64) -> Self {
+        self.map(|_, _, value| (value / unit).max(1e-100))
+    }
+
+    /// Scales magnitudes so that the largest is 1, after which sums cannot overflow.
+    pub fn unit_scaled(&self) -> Self {
+        if self
+            .values
+            .par_chunks(1 << 16)
+            .all(|part| part.iter().fold(true, |all, &v| all & (v == 1.0)))
+        {
+            return self.clone();
+        }
+        self.divided_by(self.largest())
+    }
+
+    /// Keeps the entries for which `change(row, column, value)` gives a new value.
+    pub fn filter_map(&self, change: impl Fn(usize, u32, f64) -> Option<f64> + Sync) -> Self {
+        Self::build(
+            self.column_count(),
+            self.offsets(),
+            || (),
+            |(), i, out| {
+                for (j, value) in self.row(i) {
+                    if let Some(value) = change(i, j, value) {
+                        out.push(j, value);
+                    }
+                }
+            },
+        )
+    }
+
+    /// The rows `rows`, in that order, with column `j` renamed `position[j]`, or dropped where
+    /// that is [`UNASSIGNED`].
+    pub fn select(&self, rows: &[u32], position: &[u32], column_count: usize) -> Self {
+        let room = running_total(rows.iter().map(|&i| self.span(i as usize).len()));
+        Self::build(
+            column_count,
+            &room,
+            || (),
+            |(), at, out| {
+                if let Some(&soon) = rows.get(at + 8) {
+                    self.prefetch_row(soon as usize);
+                }
+                for (j, value) in self.row(rows[at] as usize) {
+                    if position[j as usize] != UNASSIGNED {
+                        out.push(position[j as usize], value);
+                    }
+                }
+            },
+        )
+    }
+
+    /// The weighted sum of matrices of magnitudes, which have one shape. Rows come out sorted.
+    pub fn weighted_sum(terms: &[(f64, &Self)]) -> Self {
+        let (first, columns) = (terms[0].1, terms[0].1.column_count());
+        let room = |i: usize| terms.iter().map(|(_, matrix)| matrix.offsets()[i]).sum();
+        let room: Vec<usize> = (0..=first.row_count()).map(room).collect();
+        Self::build(
+            columns,
+            &room,
+            || Accumulator::new(columns),
+            |sums, i, out| {
+                for (weight, matrix) in terms {
+                    sums.extend(matrix.row(i).map(|(j, value)| (j, weight * value)));
+                }
+                sums.sort();
+                sums.drain(|j, sum| out.push(j, sum));
+            },
+        )
+    }
+
+    /// Returns `PᵀAP` for a square matrix of magnitudes: the total weight between every two
+    /// groups of nodes. Rows come out unsorted.
+    pub fn contract(&self, labels: &[u32], count: usize, loops: Loops) -> Self {
+        let groups = Groups::new(labels, count);
+        let entries = |g| {
+            groups
+                .get(g)
+                .iter()
+                .map(|&i| self.span(i as usize).len())
+                .sum::<usize>()
+        };
+        let room = running_total((0..count).map(entries));
+        Self::build(
+            count,
+            &room,
+            || Accumulator::new(count),
+            |sums, group, out| {
+                for at in groups.offsets[group]..groups.offsets[group + 1] {
+                    if let Some(&soon) = groups.members.get(at + 6) {
+                        self.prefetch_row(soon as usize);
+                    }
+                    let row = self.row(groups.members[at] as usize);
+                    sums.extend(row.map(|(j, weight)| (labels[j as usize], weight)));
+                }
+                sums.drain(|other, sum| {
+                    if other as usize != group || loops == Loops::Keep {
+                        out.push(other, sum);
+                    }
+                });
+            },
+        )
+    }
+}
+
+/// The nodes of each group, in rising order.
+#[derive(Clone, Debug)]
+pub struct Groups {
+    offsets: Vec<usize>,
+    members: Vec<u32>,
+}
+
+impl Groups {
+    /// Sorts nodes by their labels, which are below `count`.
+    pub fn new(labels: &[u32], count: usize) -> Self {
+        let offsets = running_counts(count, labels.iter().copied());
+        let (mut next, mut members) = (offsets.clone(), vec![0; labels.len()]);
+        for (node, &label) in labels.iter().enumerate() {
+            members[next[label as usize]] = node as u32;
+            next[label as usize] += 1;
+        }
+        Self { offsets, members }
+    }
+
+    /// The nodes of one group.
+    pub fn get(&self, group: usize) -> &[u32] {
+        &self.members[self.offsets[group]..self.offsets[group + 1]]
+    }
+}
+
+/// Returns 0 and then the sum so far after each of `lengths`.
+pub fn running_total(lengths: impl Iterator<Item = usize>) -> Vec<usize> {
+    let totals = lengths.scan(0, |total, length| {
+        *total += length;
+        Some(*total)
+    });
+    std::iter::once(0).chain(totals).collect()
+}
+
+/// Returns where each of `count` keys would start if `keys` were sorted.
+pub(super) fn running_counts(count: usize, keys: impl Iterator<Item = u32>) -> Vec<usize> {
+    let mut counts = vec![0; count];
+    keys.for_each(|key| counts[key as usize] += 1);
+    running_total(counts.into_iter())
+}

@@ -1,0 +1,26 @@
+//! Validated inputs. A graph that exists is finite and, where it must be, symmetric.
+
+mod accumulator;
+mod assemble;
+mod bipartite;
+mod components;
+mod csr;
+mod matrix;
+mod multiview;
+mod names;
+mod neighbors;
+mod signed;
+mod undirected;
+
+pub use accumulator::Accumulator;
+pub use assemble::{MAX_NODES, RowWriter, Signs};
+pub use bipartite::{BipartiteGraph, StarGraph};
+pub use components::{components, root};
+pub(crate) use components::{components_within, local_order};
+pub use csr::{Csr, Groups, Loops, running_total};
+pub use matrix::{Matrix, SparseMatrix, SparseView};
+pub use multiview::MultiViewGraph;
+pub use names::NodeNames;
+pub use neighbors::nearest_neighbor_graph;
+pub use signed::SignedGraph;
+pub use undirected::Graph;

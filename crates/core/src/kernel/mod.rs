@@ -1,0 +1,17 @@
+//! The tuned loops that everything else runs on: vector registers, threads, panels of 16 vectors,
+//! and the sparse and dense products on them.
+
+mod block;
+mod memory;
+mod panel;
+mod parallel;
+mod simd;
+mod sparse;
+mod tile;
+
+pub use block::{Block, SmallMatrix};
+pub use memory::{prefetch, zeroed};
+pub use panel::Panel;
+pub use parallel::{CHUNK, in_pool, map_chunks, split_by, work_ranges};
+pub use simd::{LANES, Lanes, Real, Row};
+pub use sparse::Update;

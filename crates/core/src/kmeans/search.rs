@@ -1,0 +1,194 @@
+//! Finding good centres: greedy k-means++ seeding (Arthur and Vassilvitskii 2007), several starts,
+//! and a sample that makes the starts cheap.
+
+use rand::RngExt;
+use rayon::prelude::*;
+
+use super::lloyd::{Limits, Solution};
+use super::points::{Points, Targets};
+use crate::fit::{Monitor, Stage, report};
+use crate::kernel::{LANES, Lanes, Real, Row};
+use crate::random::{Random, stream};
+use crate::{Result, vectorized};
+
+/// Sampled points for each cluster, and the least in all.
+const SAMPLE_PER_CLUSTER: usize = 128;
+const LEAST_SAMPLE: usize = 2048;
+
+/// Starts run in batches of this size, until that many agree on the best solution.
+const BATCH: usize = 4;
+
+/// A start only has to show its basin.
+const START_LIMITS: Limits = Limits {
+    max_steps: 100,
+    tolerance: 1e-4,
+};
+
+/// The settings of one search.
+#[derive(Clone, Copy)]
+pub(super) struct Search<'a> {
+    pub(super) k: usize,
+    pub(super) starts: usize,
+    pub(super) seed: u64,
+    pub(super) monitor: Monitor<'a>,
+}
+
+impl Search<'_> {
+    /// Returns the best of the starts, improved on all points within `limits`.
+    pub(super) fn run<T: Real>(self, points: &Points<T>, limits: Limits) -> Result<Solution> {
+        let size = LEAST_SAMPLE.max(SAMPLE_PER_CLUSTER * self.k);
+        let best = if points.len() <= 2 * size {
+            self.best_start(points)?
+        } else {
+            self.best_start(&self.sample(points, size)?)?
+        };
+        Solution::new(points, best.centres).improve(points, limits, self.monitor)
+    }
+
+    fn best_start<T: Real>(self, points: &Points<T>) -> Result<Solution> {
+        let start = |index: usize| {
+            let centres = self.seed_centres(points, &mut stream(self.seed, index as u64))?;
+            Solution::new(points, centres).improve(points, START_LIMITS, self.monitor)
+        };
+        // Starts on a few points are over before another thread could take one.
+        let together = if points.len() * self.k < 4096 {
+            BATCH
+        } else {
+            1
+        };
+        let mut best: Vec<Solution> = Vec::new();
+        for first in (0..self.starts).step_by(BATCH) {
+            let batch = (first..self.starts.min(first + BATCH))
+                .into_par_iter()
+                .with_min_len(together);
+            best.extend(batch.map(start).collect::<Result<Vec<_>>>()?);
+            best.sort_by(|a, b| a.inertia.total_cmp(&b.inertia));
+            best.truncate(BATCH - 1);
+            if best[best.len() - 1].inertia <= best[0].inertia * (1.0 + 1e-5) {
+                break;
+            }
+        }
+        Ok(best.swap_remove(0))
+    }
+
+    /// Draws half of the points by weight, and half by their cost under a first solution, so that
+    /// a tiny far cluster is not missed. Each is weighted by the inverse of its chance.
+    fn sample<T: Real>(self, points: &Points<T>, size: usize) -> Result<Points<T>> {
+        let mut random = stream(self.seed, u64::MAX);
+        let mut draw = |chances: &[f64]| {
+            let step = chances.iter().sum::<f64>() / size as f64;
+            // One draw from each stratum of equal chance.
+            let (mut drawn, mut total) = (Vec::with_capacity(size), 0.0);
+            let mut next = step * random.random::<f64>();
+            for (i, chance) in chances.iter().enumerate() {
+                total += chance;
+                while next < total && drawn.len() < size {
+                    drawn.push(i);
+                    next = step * (drawn.len() as f64 + random.random::<f64>());
+                }
+            }
+            Points::from_fn(drawn.len(), points.dim(), |at, out| {
+                out.iter_mut()
+                    .zip(points.point(drawn[at]))
+                    .for_each(|(out, x)| *out = x);
+                points.weight(drawn[at]) / chances[drawn[at]]
+            })
+        };
+        let weights: Vec<f64> = (0..points.len()).map(|i| points.weight(i)).collect();
+        let uniform: Points<T> = draw(&weights);
+        let first = Solution::new(
+            points,
+            self.seed_centres(&uniform, &mut stream(self.seed, u64::MAX - 1))?,
+        );
+        let mean_cost = (first.inertia / weights.iter().sum::<f64>()).max(f64::MIN_POSITIVE);
+        let chances: Vec<f64> = weights
+            .iter()
+            .zip(&first.distances)
+            .map(|(w, d)| w * (1.0 + d / mean_cost))
+            .collect();
+        Ok(draw(&chances))
+    }
+
+    /// Draws each centre as the best of a few candidates, themselves drawn by their cost so far.
+    fn seed_centres<T: Real>(self, points: &Points<T>, random: &mut Random) -> Result<Vec<f64>> {
+        // The usual number of candidates is 2 + ln k; a whole tile costs no more.
+        if self.k < 20 {
+            self.seed_centres_from::<T, 4>(points, random)
+        } else {
+            self.seed_centres_from::<T, 8>(points, random)
+        }
+    }
+
+    fn seed_centres_from<T: Real, const TILE: usize>(
+        self,
+        points: &Points<T>,
+        random: &mut Random,
+    ) -> Result<Vec<f64>> {
+        let (groups, dim) = (points.group_count(), points.dim());
+        // Each point's weight times its squared distance to the centres so far.
+        let mut costs: Vec<Row<T>> = (0..groups).map(|g| *points.group(g).weights).collect();
+        let mut trials = vec![[Row::default(); TILE]; groups];
+        let mut centres = Vec::with_capacity(self.k * dim);
+        let mut running = vec![0.0; groups];
+        for chosen in 0..self.k {
+            report(self.monitor, Stage::KMeans, 0)?;
+            let mut total = 0.0;
+            vectorized!(
+                |simd| for (running, costs) in running.iter_mut().zip(&costs) {
+                    total += Lanes::load(simd, costs).sum().to_f64();
+                    *running = total;
+                }
+            );
+            let count = if chosen == 0 { 1 } else { TILE };
+            let drawn =
+                (0..count).map(|_| draw_point(&running, &costs, random).min(points.len() - 1));
+            let candidates: Vec<f64> = drawn.flat_map(|i| points.point(i)).collect();
+            let targets = Targets::<T, TILE>::new(&candidates, dim);
+            let tile = targets.tiles().next().expect("there is a candidate");
+            let mut potentials = [0.0; TILE];
+            vectorized!(|simd| {
+                let mut sums = [Lanes::zero(simd); TILE];
+                for (g, (trial, costs)) in trials.iter_mut().zip(&costs).enumerate() {
+                    let group = points.group(g);
+                    let distances = group.distances(simd, tile);
+                    for r in 0..TILE {
+                        let cost = distances[r] * Lanes::load(simd, group.weights);
+                        let cost = if chosen == 0 {
+                            cost
+                        } else {
+                            cost.min(Lanes::load(simd, costs))
+                        };
+                        (trial[r], sums[r]) = (cost.row(), sums[r] + cost);
+                    }
+                }
+                for r in 0..TILE {
+                    potentials[r] = sums[r].sum().to_f64();
+                }
+            });
+            let best = (0..count)
+                .min_by(|&a, &b| potentials[a].total_cmp(&potentials[b]))
+                .unwrap_or(0);
+            costs
+                .iter_mut()
+                .zip(&trials)
+                .for_each(|(costs, trial)| *costs = trial[best]);
+            centres.extend(&candidates[best * dim..][..dim]);
+        }
+        Ok(centres)
+    }
+}
+
+/// Draws a point in proportion to its cost, given the running total of the groups' costs. If all
+/// costs are 0, any point will do.
+fn draw_point<T: Real>(running: &[f64], costs: &[Row<T>], random: &mut Random) -> usize {
+    let target = random.random::<f64>() * running[running.len() - 1];
+    let group = running
+        .partition_point(|&total| total <= target)
+        .min(running.len() - 1);
+    let mut rest = target - if group > 0 { running[group - 1] } else { 0.0 };
+    let lane = costs[group].0.iter().position(|cost| {
+        rest -= cost.to_f64();
+        rest < 0.0
+    });
+    group * LANES + lane.unwrap_or(0)
+}

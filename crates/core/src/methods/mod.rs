@@ -1,0 +1,10 @@
+//! The methods for one graph.
+
+mod cluster_count;
+mod leiden;
+mod literal;
+mod spectral;
+
+pub use leiden::Leiden;
+pub use literal::{Embedding, label_linked_nodes};
+pub use spectral::{Spectral, regularized_starts};

@@ -1,0 +1,195 @@
+//! A sparse matrix with scaled rows and columns: the shape of every Laplacian.
+
+use std::any::Any;
+use std::sync::OnceLock;
+
+use super::{Operator, Scratch, Step};
+use crate::Result;
+use crate::graph::{Csr, Matrix, Signs, SparseMatrix};
+use crate::kernel::{Panel, Real, Row, Update};
+
+/// The matrix `unit·(diag(left)·A·diag(right) + diag(diagonal))`, for a sparse `A`.
+///
+/// It shares the pattern of `A`, and rounds its entries to a precision on first use in it.
+#[derive(Clone, Debug)]
+pub struct ScaledMatrix {
+    source: Csr,
+    left: Vec<f64>,
+    right: Vec<f64>,
+    diagonal: Option<Vec<f64>>,
+    /// Kept apart so that the entries fit `f32` at any scale of the weights.
+    unit: f64,
+    bounds: Option<(f64, f64)>,
+    single: OnceLock<Rounded<f32>>,
+    double: OnceLock<Rounded<f64>>,
+}
+
+#[derive(Clone, Debug)]
+struct Rounded<T> {
+    entries: Csr<T>,
+    diagonal: Option<Vec<T>>,
+}
+
+impl ScaledMatrix {
+    /// Wraps a symmetric matrix, with entries of any sign.
+    ///
+    /// # Errors
+    /// If the matrix is not square, finite and symmetric to a relative 1e-6.
+    pub fn from_symmetric(matrix: &impl Matrix) -> Result<Self> {
+        Ok(Self::unscaled(&Csr::from_symmetric(matrix, Signs::Any)?))
+    }
+
+    /// The matrix `source` itself.
+    #[doc(hidden)]
+    pub fn unscaled(source: &Csr) -> Self {
+        let unit = source.largest().max(f64::MIN_POSITIVE);
+        let (left, right) = (
+            vec![1.0; source.row_count()],
+            vec![1.0; source.column_count()],
+        );
+        Self::new(source.map(|_, _, value| value / unit), left, right).times(unit)
+    }
+
+    /// The matrix `diag(left)·source·diag(right)`, whose entries should be at most about 1.
+    #[doc(hidden)]
+    pub fn new(source: Csr, left: Vec<f64>, right: Vec<f64>) -> Self {
+        let (single, double) = (OnceLock::new(), OnceLock::new());
+        Self {
+            source,
+            left,
+            right,
+            diagonal: None,
+            unit: 1.0,
+            bounds: None,
+            single,
+            double,
+        }
+    }
+
+    /// Adds a diagonal, in the unit of the entries.
+    #[doc(hidden)]
+    pub fn plus_diagonal(self, diagonal: Vec<f64>) -> Self {
+        Self {
+            diagonal: Some(diagonal),
+            ..self
+        }
+    }
+
+    /// States an interval that holds the spectrum, in the unit of the entries.
+    #[doc(hidden)]
+    pub fn within(self, low: f64, high: f64) -> Self {
+        Self {
+            bounds: Some((low, high)),
+            ..self
+        }
+    }
+
+    /// Multiplies the whole matrix by `factor`.
+    #[doc(hidden)]
+    pub fn times(self, factor: f64) -> Self {
+        Self {
+            unit: self.unit * factor,
+            ..self
+        }
+    }
+
+    /// The numbers of rows and columns.
+    pub fn shape(&self) -> (usize, usize) {
+        (self.source.row_count(), self.source.column_count())
+    }
+
+    fn round<T: Real>(&self) -> Rounded<T> {
+        // Smaller entries add nothing, and their products would be slow subnormal numbers.
+        let flush = |x: f64| T::from_f64(if T::SINGLE && x.abs() < 1e-24 { 0.0 } else { x });
+        Rounded {
+            entries: self
+                .source
+                .map(|i, j, value| flush(self.left[i] * self.right[j] * value)),
+            diagonal: self
+                .diagonal
+                .as_ref()
+                .map(|diagonal| diagonal.iter().map(|&d| flush(d)).collect()),
+        }
+    }
+
+    fn rounded<T: Real>(&self) -> &Rounded<T> {
+        let slot: &dyn Any = if T::SINGLE {
+            &self.single
+        } else {
+            &self.double
+        };
+        let slot: &OnceLock<Rounded<T>> = slot.downcast_ref().expect("`Real` is f32 or f64");
+        // Not `get_or_init`: a rayon worker that waits inside it could be handed a second caller.
+        if slot.get().is_none() {
+            let _ = slot.set(self.round());
+        }
+        slot.get().expect("the slot was just filled")
+    }
+
+    /// Sets `y ← scale·self·x + Σ weight·z + keep·y` in one pass, for the `(weight, z)` of `terms`.
+    #[doc(hidden)]
+    pub fn multiply<T: Real>(
+        &self,
+        scale: f64,
+        x: &[Row<T>],
+        terms: &[(f64, &[Row<T>])],
+        keep: f64,
+        y: &mut [Row<T>],
+    ) {
+        let Rounded { entries, diagonal } = self.rounded();
+        entries.multiply(
+            x,
+            y,
+            Update {
+                scale: scale * self.unit,
+                diagonal: diagonal.as_deref(),
+                terms,
+                keep,
+            },
+        );
+    }
+
+    /// Writes the matrix out, in CSR form.
+    pub fn to_sparse(&self) -> SparseMatrix {
+        let Rounded { entries, diagonal } = self.rounded::<f64>();
+        let mut matrix = entries.view().to_owned();
+        if let Some(diagonal) = diagonal {
+            let n = diagonal.len();
+            let (offsets, columns) = ((0..=n).collect(), (0..n as u32).collect());
+            matrix = &matrix + &SparseMatrix::new((n, n), offsets, columns, diagonal.clone());
+        }
+        matrix.scale(self.unit);
+        matrix
+    }
+}
+
+impl Operator for ScaledMatrix {
+    fn dim(&self) -> usize {
+        self.source.row_count()
+    }
+
+    fn apply<T: Real>(&self, x: &Panel<T>, y: &mut Panel<T>, step: Step, _: &mut Scratch<T>) {
+        self.multiply(step.alpha, x, &[(step.beta, x)], step.gamma, y);
+    }
+
+    fn bounds(&self) -> Option<(f64, f64)> {
+        let (a, b) = self
+            .bounds
+            .map(|(low, high)| (low * self.unit, high * self.unit))?;
+        Some((a.min(b), a.max(b)))
+    }
+}
+
+/// Returns `(d + shift)^-½` for each degree `d`, and 0 where that sum is 0.
+pub fn inverse_roots(degrees: &[f64], shift: f64) -> Vec<f64> {
+    degrees
+        .iter()
+        .map(|d| {
+            if d + shift > 0.0 {
+                (d + shift).sqrt().recip()
+            } else {
+                0.0
+            }
+        })
+        .collect()
+}

@@ -1,0 +1,177 @@
+//! The part of a graph that is clustered, and the placing of the rest.
+
+use super::Layer;
+use crate::fit::{Partition, UNASSIGNED, Warning, place_the_rest, renumber};
+use crate::graph::{Csr, Groups, components_within, local_order};
+
+/// A component is *major* if it has this share of the volume of an average cluster.
+const MAJOR_SHARE: f64 = 0.05;
+
+/// The major connected components of a graph. Methods see only these, because the specks of a
+/// real graph would otherwise each take a cluster.
+#[derive(Clone, Debug)]
+pub struct Backbone {
+    component_of: Vec<u32>,
+    members: Groups,
+    volumes: Vec<f64>,
+    major: Vec<bool>,
+    /// The backbone's nodes, in the order in which methods see them.
+    nodes: Vec<u32>,
+    /// The inverse of `nodes`, unless that is all nodes in their own order.
+    positions: Option<Vec<u32>>,
+}
+
+impl Backbone {
+    /// The components that are major for `k` clusters, or all with an edge if those are too few.
+    pub fn major(layers: &[Layer], k: usize) -> Self {
+        Self::new(layers, Some(k))
+    }
+
+    /// All nodes that have an edge.
+    pub fn linked(layers: &[Layer]) -> Self {
+        Self::new(layers, None)
+    }
+
+    fn new(layers: &[Layer], k: Option<usize>) -> Self {
+        let graphs: Vec<&Csr> = layers.iter().map(|layer| &layer.graph).collect();
+        let (component_of, count) = components_within(&graphs, |_, _| true);
+        let members = Groups::new(&component_of, count);
+        let mut volumes = vec![0.0; count];
+        for layer in layers {
+            for (&component, degree) in component_of.iter().zip(layer.degrees.iter()) {
+                volumes[component as usize] += layer.weight * degree;
+            }
+        }
+        let at_least = |least: f64| {
+            volumes
+                .iter()
+                .map(|&v| v > 0.0 && v >= least)
+                .collect::<Vec<_>>()
+        };
+        let size = |major: &[bool]| component_of.iter().filter(|&&c| major[c as usize]).count();
+        let large = k.map(|k| {
+            (
+                k,
+                at_least(MAJOR_SHARE * volumes.iter().sum::<f64>() / k as f64),
+            )
+        });
+        let major = large
+            .filter(|(k, major)| size(major) > *k)
+            .map_or_else(|| at_least(0.0), |(_, major)| major);
+
+        let n = component_of.len();
+        let nodes: Vec<u32> = (0..n as u32)
+            .filter(|&i| major[component_of[i as usize] as usize])
+            .collect();
+        let reordered = local_order(&graphs, &nodes);
+        let unchanged = reordered.is_none() && nodes.len() == n;
+        let nodes = reordered.unwrap_or(nodes);
+        let positions = (!unchanged).then(|| {
+            let mut positions = vec![UNASSIGNED; n];
+            nodes
+                .iter()
+                .zip(0..)
+                .for_each(|(&node, at)| positions[node as usize] = at);
+            positions
+        });
+        Self {
+            component_of,
+            members,
+            volumes,
+            major,
+            nodes,
+            positions,
+        }
+    }
+
+    /// The backbone's nodes, in the order in which methods see them.
+    pub fn nodes(&self) -> &[u32] {
+        &self.nodes
+    }
+
+    /// The number of components in the backbone.
+    pub fn component_count(&self) -> usize {
+        self.major.iter().filter(|&&major| major).count()
+    }
+
+    /// The number of components with an edge, in the whole graph.
+    pub(super) fn linked_component_count(&self) -> usize {
+        self.volumes.iter().filter(|&&volume| volume > 0.0).count()
+    }
+
+    /// The part of a matrix on all nodes that lies in the backbone. Rows come out unsorted.
+    pub fn restrict(&self, matrix: &Csr) -> Csr {
+        match &self.positions {
+            Some(positions) => matrix.select(&self.nodes, positions, self.nodes.len()),
+            None => matrix.clone(),
+        }
+    }
+
+    /// The backbone's part of each layer.
+    pub fn restrict_layers(&self, layers: &[Layer]) -> Vec<Layer> {
+        let restrict = |layer: &Layer| Layer {
+            graph: self.restrict(&layer.graph),
+            degrees: self
+                .nodes
+                .iter()
+                .map(|&i| layer.degrees[i as usize])
+                .collect(),
+            ..*layer
+        };
+        layers.iter().map(restrict).collect()
+    }
+
+    /// Extends labels of the backbone's nodes, or of none if `labels` is empty, to `k` clusters of
+    /// all nodes. Each other component goes whole to the cluster that has the fewest nodes: major
+    /// ones first, then by falling size.
+    pub fn complete(&self, labels: &[u32], k: usize) -> (Partition, Vec<Warning>) {
+        let mut all = self.spread(labels);
+        let members = |component: usize| self.members.get(component);
+        let mut rest: Vec<usize> = (0..self.major.len())
+            .filter(|&c| labels.is_empty() || !self.major[c])
+            .collect();
+        rest.sort_by_key(|&c| (!self.major[c], std::cmp::Reverse(members(c).len())));
+        place_the_rest(&mut all, k, rest.iter().map(|&c| members(c)));
+
+        // Components that found an empty cluster did not join anything.
+        let shared = rest.iter().skip(if labels.is_empty() { k } else { 0 });
+        let mut nodes: Vec<u32> = shared
+            .filter(|&&c| self.volumes[c] > 0.0)
+            .flat_map(|&c| members(c))
+            .copied()
+            .collect();
+        nodes.sort_unstable();
+        let components = self.major.len();
+        let disconnected =
+            (!nodes.is_empty()).then_some(Warning::Disconnected { components, nodes });
+        (
+            Partition::new(all),
+            disconnected.into_iter().chain(self.isolated()).collect(),
+        )
+    }
+
+    /// Extends labels of the backbone's nodes to all nodes, with a cluster for each other node.
+    pub fn complete_with_singletons(&self, labels: &[u32]) -> (Partition, Vec<Warning>) {
+        let all = self.spread(labels).into_iter().zip(0u32..);
+        let partition = Partition::new(
+            all.map(|(label, node)| if label == UNASSIGNED { !node } else { label }),
+        );
+        (partition, self.isolated().into_iter().collect())
+    }
+
+    fn spread(&self, labels: &[u32]) -> Vec<u32> {
+        let mut all = vec![UNASSIGNED; self.component_of.len()];
+        self.nodes
+            .iter()
+            .zip(labels)
+            .for_each(|(&node, &label)| all[node as usize] = label);
+        renumber(&mut all);
+        all
+    }
+
+    fn isolated(&self) -> Option<Warning> {
+        let edgeless = (0..self.volumes.len()).filter(|&c| self.volumes[c] == 0.0);
+        let nodes: Vec<u32> = edgeless.map(|c| self.members.get(c)[0]).collect();
+        (!nodes.is_empty()).then_some(Warning::IsolatedNodes { nodes })
+    }
+}

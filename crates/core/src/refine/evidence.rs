@@ -1,0 +1,85 @@
+//! How well labels explain the layers, and the score that chooses between candidates.
+
+use super::multilevel::{Mass, Modularity, Objective};
+use super::{Layer, Sign};
+use crate::graph::Loops;
+use crate::scores::Cut;
+
+/// What labels amount to, from one contraction of each layer.
+#[derive(Clone, Debug)]
+pub(super) struct Evidence {
+    /// The clusters in the weighted sum of the layers.
+    clusters: Vec<Mass>,
+    /// Each layer's gain in log-likelihood under the degree-corrected block model (Karrer and
+    /// Newman 2011), with its mean weight taken as 1. It is 0 for a layer that opposes the labels.
+    information: Vec<f64>,
+}
+
+impl Evidence {
+    pub(super) fn new(layers: &[Layer], labels: &[u32], k: usize) -> Self {
+        let mut clusters = vec![Mass::default(); k];
+        labels
+            .iter()
+            .for_each(|&label| clusters[label as usize].size += 1.0);
+        let mut weigh = |layer: &Layer| {
+            let between = layer.graph.contract(labels, k, Loops::Keep);
+            let volumes = between.row_sums();
+            let total: f64 = volumes.iter().sum();
+            let (mut information, mut surplus) =
+                (0.0, -volumes.iter().map(|v| v * v / total).sum::<f64>());
+            for (a, b, weight) in between.entries() {
+                let (a, b) = (a as usize, b as usize);
+                information += weight * (weight / volumes[a] * (total / volumes[b])).ln() / 2.0;
+                clusters[a].volume += layer.weight * weight;
+                if a == b {
+                    surplus += weight;
+                } else {
+                    clusters[a].cut += layer.weight * weight;
+                }
+            }
+            let agrees = if layer.sign == Sign::Positive {
+                surplus > 0.0
+            } else {
+                surplus < 0.0
+            };
+            if agrees {
+                layer.weight * information.max(0.0) * layer.graph.entry_count() as f64 / total
+            } else {
+                0.0
+            }
+        };
+        let information = layers.iter().map(&mut weigh).collect();
+        Self {
+            clusters,
+            information,
+        }
+    }
+
+    /// Information alone prefers even volumes to a far thinner cut, and the normalised cut alone
+    /// one giant cluster and some specks. Exponents from 0.15 to 0.35 do about equally well.
+    pub(super) fn score(&self) -> f64 {
+        self.information.iter().sum::<f64>() / self.cut(Cut::Normalized).max(1e-300).powf(0.25)
+    }
+
+    pub(super) fn cut(&self, cut: Cut) -> f64 {
+        0.0 - cut.total(&self.clusters)
+    }
+
+    pub(super) fn modularity(&self, resolution: f64) -> f64 {
+        let volume = self.clusters.iter().map(|cluster| cluster.volume).sum();
+        Modularity::new(resolution, volume).total(&self.clusters)
+    }
+
+    /// Each layer's share of the information; equal shares if there is none.
+    pub(super) fn layer_shares(&self) -> Vec<f64> {
+        let total: f64 = self.information.iter().sum();
+        let share = |part: &f64| {
+            if total > 0.0 {
+                part / total
+            } else {
+                1.0 / self.information.len() as f64
+            }
+        };
+        self.information.iter().map(share).collect()
+    }
+}

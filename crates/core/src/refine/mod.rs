@@ -1,0 +1,344 @@
+//! The last stage of every default method on graphs: refine several candidate partitions, and
+//! keep the one that explains the graph best. All of it is our own design.
+
+mod backbone;
+mod evidence;
+mod layer;
+mod mean_field;
+pub(crate) mod multilevel;
+mod starts;
+
+use rayon::prelude::*;
+
+pub use backbone::Backbone;
+pub use layer::{Layer, Sign, UsedViews};
+pub use starts::{
+    EMBEDDING_TOLERANCE, Starts, Trust, embed, narrow_start, spectral_starts, wide_start,
+};
+
+use crate::Result;
+use crate::fit::{Diagnostics, Fit, Monitor, Partition, Stage, Start, report};
+use crate::kernel::in_pool;
+use crate::random::stream;
+use crate::scores::Cut;
+use evidence::Evidence;
+use mean_field::MeanField;
+use multilevel::{Engine, Level, Modularity, connected_parts, merge};
+
+/// An unrefined start competes at this share of its score. It wins where a few outlying weights
+/// make the mean field destroy it.
+const UNREFINED_SHARE: f64 = 0.9;
+
+/// Without k, the mean field runs on at most this many clusters, since a sweep costs `n·k²`.
+const MEAN_FIELD_CLUSTERS: usize = 128;
+
+/// Cycles in the search for communities; it usually ends by itself after one to three.
+const MAX_CYCLES: usize = 10;
+
+/// The settings of one refinement.
+#[derive(Clone, Copy)]
+pub struct Refinement<'a> {
+    /// The graph. At least one layer, none with loops.
+    pub layers: &'a [Layer],
+    /// Seeds the multilevel search.
+    pub seed: u64,
+    /// Hears of the progress.
+    pub monitor: Monitor<'a>,
+}
+
+impl std::fmt::Debug for Refinement<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Refinement")
+            .field("seed", &self.seed)
+            .finish_non_exhaustive()
+    }
+}
+
+struct Candidate {
+    start: Start,
+    labels: Vec<u32>,
+    evidence: Evidence,
+    score: f64,
+}
+
+impl Refinement<'_> {
+    /// Finds exactly `k` clusters, from the method's `own_starts` on the backbone and, unless they
+    /// are sure, two multilevel ones. With a `cut` it lowers that; otherwise it runs the mean field.
+    ///
+    /// The objective is the value of `cut`, or of the normalised cut, on the sum of the layers.
+    pub fn partition(
+        self,
+        k: usize,
+        cut: Option<Cut>,
+        own_starts: impl FnOnce(&Backbone, &[Layer]) -> Result<Starts> + Send,
+    ) -> Result<Fit<Partition>> {
+        in_pool(|| {
+            report(self.monitor, Stage::Preparation, 0)?;
+            let signed = self.is_signed();
+            let backbone = if signed {
+                Backbone::linked(self.layers)
+            } else {
+                Backbone::major(self.layers, k)
+            };
+            let size = backbone.nodes().len();
+            let (mut diagnostics, mut labels, mut evidence) =
+                (Diagnostics::default(), Vec::new(), None);
+            if size <= k {
+                labels.extend(0..size as u32);
+            } else if k == 1 {
+                labels.resize(size, 0);
+            } else if signed || backbone.component_count() < k {
+                let layers = backbone.restrict_layers(self.layers);
+                let starts = own_starts(&backbone, &layers)?;
+                let best = Refinement {
+                    layers: &layers,
+                    ..self
+                }
+                .select(k, cut, &starts)?;
+                diagnostics = Diagnostics {
+                    start: Some(best.start),
+                    ..starts.diagnostics
+                };
+                (labels, evidence) = (
+                    best.labels,
+                    (size == self.node_count()).then_some(best.evidence),
+                );
+            }
+
+            let weigh = |partition: &Partition| Evidence::new(self.layers, partition.labels(), k);
+            let (mut partition, mut warnings) = backbone.complete(&labels, k);
+            let mut evidence = evidence.unwrap_or_else(|| weigh(&partition));
+            if !signed && k > 1 && backbone.linked_component_count() >= k {
+                // Small components can be the true clusters beside a large one without structure.
+                let whole = backbone.complete(&[], k);
+                let whole_evidence = weigh(&whole.0);
+                if labels.is_empty() || whole_evidence.modularity(1.0) > evidence.modularity(1.0) {
+                    ((partition, warnings), evidence) = (whole, whole_evidence);
+                    diagnostics = Diagnostics {
+                        start: Some(Start::Components),
+                        ..Diagnostics::default()
+                    };
+                }
+            }
+            diagnostics.objective = Some(evidence.cut(cut.unwrap_or(Cut::Normalized)));
+            diagnostics.view_weights = evidence.layer_shares();
+            diagnostics.warnings.extend(warnings);
+            Ok(Fit {
+                partition,
+                diagnostics,
+            })
+        })
+    }
+
+    /// Finds connected communities at a resolution, without being told how many. Layers must be
+    /// positive. The objective is the modularity on the sum of the layers.
+    pub fn communities(self, resolution: f64) -> Result<Fit<Partition>> {
+        in_pool(|| {
+            report(self.monitor, Stage::Preparation, 0)?;
+            let backbone = Backbone::linked(self.layers);
+            let layers = backbone.restrict_layers(self.layers);
+            let level = Level::new(&Layer::sum(&layers));
+            let (mut labels, mut count) =
+                self.engine(0).communities(&level, resolution, MAX_CYCLES)?;
+            if (2..=MEAN_FIELD_CLUSTERS).contains(&count) && !is_dense(&layers) {
+                labels = MeanField::new(&layers).refine(&labels, count, self.monitor)?;
+                (labels, count) = connected_parts(&level, &labels);
+            }
+            let evidence = Evidence::new(&layers, &labels, count);
+            let (partition, warnings) = backbone.complete_with_singletons(&labels);
+            let (objective, view_weights) = (
+                Some(evidence.modularity(resolution)),
+                evidence.layer_shares(),
+            );
+            Ok(Fit {
+                partition,
+                diagnostics: Diagnostics {
+                    objective,
+                    view_weights,
+                    warnings,
+                    ..Diagnostics::default()
+                },
+            })
+        })
+    }
+
+    fn node_count(self) -> usize {
+        self.layers[0].degrees.len()
+    }
+
+    fn is_signed(self) -> bool {
+        self.layers.iter().any(|layer| layer.sign == Sign::Negative)
+    }
+
+    fn engine(&self, index: u64) -> Engine<'_> {
+        Engine {
+            random: stream(!self.seed, index),
+            monitor: self.monitor,
+        }
+    }
+
+    /// Refines every start and returns the best result; the earliest on a tie.
+    fn select(self, k: usize, cut: Option<Cut>, own: &Starts) -> Result<Candidate> {
+        let search = own.trust < Trust::Sure && !self.is_signed();
+        let level = (search || cut.is_some()).then(|| Level::new(&Layer::sum(self.layers)));
+        let model = (cut.is_none() && !is_dense(self.layers)).then(|| MeanField::new(self.layers));
+        let candidate = |start: Start, labels: Vec<u32>, share: f64| {
+            let evidence = Evidence::new(self.layers, &labels, k);
+            let score = cut.map_or_else(|| share * evidence.score(), |cut| -evidence.cut(cut));
+            Candidate {
+                start,
+                labels,
+                evidence,
+                score,
+            }
+        };
+        let refine = |(start, labels): &(Start, Vec<u32>)| {
+            let refined = match (&model, cut.zip(level.as_ref())) {
+                (Some(model), _) => model.refine(labels, k, self.monitor)?,
+                (_, Some((cut, level))) => self.lower(level, cut, labels.clone(), k)?,
+                _ => labels.clone(),
+            };
+            let moved = refined
+                .iter()
+                .zip(labels)
+                .filter(|(new, old)| new != old)
+                .count();
+            let refined = candidate(*start, refined, 1.0);
+            // Moving one node in a hundred destroys nothing.
+            let contested = 100 * moved > labels.len() && model.is_some() && !self.is_signed();
+            let unrefined = contested.then(|| candidate(*start, labels.clone(), UNREFINED_SHARE));
+            Ok(unrefined
+                .filter(|unrefined| unrefined.score > refined.score)
+                .unwrap_or(refined))
+        };
+        let refine_all = |starts: &[(Start, Vec<u32>)]| {
+            let is_new = |&at: &usize| starts[..at].iter().all(|earlier| earlier.1 != starts[at].1);
+            (0..starts.len())
+                .into_par_iter()
+                .filter(is_new)
+                .map(|at| refine(&starts[at]))
+                .collect::<Result<Vec<_>>>()
+        };
+        let competing = if search && own.trust == Trust::Poor {
+            &[]
+        } else {
+            &own.labels[..]
+        };
+        let (multilevel, spectral) = rayon::join(
+            || match level.as_ref().filter(|_| search) {
+                Some(level) => {
+                    refine_all(&self.multilevel_starts(level, k, cut.unwrap_or(Cut::Normalized))?)
+                }
+                None => Ok(Vec::new()),
+            },
+            || refine_all(competing),
+        );
+        let mut candidates: Vec<Candidate> = spectral?.into_iter().chain(multilevel?).collect();
+        if candidates.is_empty() {
+            candidates = refine_all(&own.labels)?;
+        }
+        let best = candidates
+            .into_iter()
+            .min_by(|a, b| b.score.total_cmp(&a.score));
+        Ok(best.expect("a method has a start"))
+    }
+
+    /// Finds at least `k` communities, and merges them down to `k` in two ways.
+    fn multilevel_starts(
+        self,
+        level: &Level,
+        k: usize,
+        cut: Cut,
+    ) -> Result<Vec<(Start, Vec<u32>)>> {
+        let mut engine = self.engine(0);
+        let mut resolution = 1.0;
+        while resolution <= 1024.0 {
+            let (communities, count) = engine.communities(level, resolution, 0)?;
+            if count >= k {
+                let coarse = level.contract(&communities, count);
+                let project = |merged: Vec<u32>| {
+                    communities
+                        .iter()
+                        .map(|&c| merged[c as usize])
+                        .collect::<Vec<_>>()
+                };
+                let even = project(merge(
+                    &coarse,
+                    k,
+                    Modularity::new(resolution, level.volume()),
+                ));
+                let thin = self.lower(level, cut, project(merge(&coarse, k, cut)), k)?;
+                return Ok(vec![(Start::Modularity, even), (Start::Cut, thin)]);
+            }
+            // The number of communities grows no faster than the resolution.
+            resolution *= f64::from(1 << (k / count).ilog2().clamp(1, 5));
+        }
+        Ok(Vec::new())
+    }
+
+    fn lower(self, level: &Level, cut: Cut, labels: Vec<u32>, k: usize) -> Result<Vec<u32>> {
+        let mut clustering = level.clustering(labels, k);
+        self.engine(1).cycle(level, cut, &mut clustering)?;
+        crate::fit::renumber(&mut clustering.labels);
+        Ok(clustering.labels)
+    }
+}
+
+/// Whether more than half of all pairs have an edge. The block model takes weights for counts of
+/// independent edges, which those of a correlation or similarity matrix are not.
+pub(crate) fn is_dense(layers: &[Layer]) -> bool {
+    let n = layers[0].degrees.len();
+    let over_half = |entries: usize| 2 * entries > n * n.saturating_sub(1);
+    over_half(layers.iter().map(|layer| layer.graph.entry_count()).sum())
+        && over_half(Layer::sum(layers).entry_count())
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use approx::assert_abs_diff_eq;
+
+    use super::*;
+    use crate::Graph;
+
+    pub(crate) fn example() -> Graph {
+        let triangles = [
+            (0, 1, 1.0),
+            (0, 2, 1.0),
+            (1, 2, 1.0),
+            (3, 4, 1.0),
+            (3, 5, 1.0),
+            (4, 5, 2.0),
+        ];
+        Graph::from_edges(7, triangles.into_iter().chain([(2, 3, 0.5), (5, 6, 1.0)])).unwrap()
+    }
+
+    #[test]
+    fn modularity_and_score_are_the_golden_ones() {
+        let golden = [
+            ([0, 0, 0, 0, 1, 1, 1], 0.2629757785, 1.4124113056),
+            ([0, 0, 0, 1, 1, 1, 1], 0.4134948097, 5.9693715138),
+        ];
+        for (labels, modularity, score) in golden {
+            let evidence = Evidence::new(&[Layer::of(&example())], &labels, 2);
+            assert_abs_diff_eq!(evidence.modularity(1.0), modularity, epsilon = 1e-9);
+            assert_abs_diff_eq!(evidence.score(), score, epsilon = 1e-9);
+        }
+    }
+
+    #[test]
+    fn merging_gives_the_golden_clusters_for_both_objectives() {
+        let level = Level::new(example().csr());
+        assert_eq!(
+            merge(&level, 3, Modularity::new(1.0, level.volume())),
+            [0, 0, 0, 1, 1, 1, 2]
+        );
+        assert_eq!(merge(&level, 3, Cut::Normalized), [0, 0, 0, 1, 1, 1, 2]);
+    }
+
+    #[test]
+    fn merging_the_many_leaves_of_a_hub_leaves_exactly_k() {
+        let star = Graph::from_edges(20_000, (1..20_000).map(|leaf| (0, leaf, 1.0))).unwrap();
+        let labels = merge(&Level::new(star.csr()), 5, Cut::Normalized);
+        assert_eq!(labels.iter().max(), Some(&4));
+    }
+}

@@ -1,0 +1,242 @@
+//! One level of the hierarchy, and the moves on it.
+
+use rand::seq::SliceRandom;
+
+use super::objective::{Mass, Objective};
+use crate::Result;
+use crate::fit::{Monitor, Stage, renumber, report};
+use crate::graph::{Accumulator, Csr, Loops};
+use crate::random::Random;
+
+/// Gains below this are rounding errors.
+const LEAST_GAIN: f64 = 1e-15;
+
+/// A graph without loops whose nodes stand for sets of the original nodes.
+#[derive(Clone, Debug)]
+pub(crate) struct Level {
+    pub(crate) graph: Csr,
+    pub(crate) nodes: Vec<Mass>,
+}
+
+/// Labels, with the mass of each cluster.
+#[derive(Clone, Debug)]
+pub(crate) struct Clustering {
+    pub(crate) labels: Vec<u32>,
+    pub(crate) clusters: Vec<Mass>,
+}
+
+impl Clustering {
+    /// Drops the empty clusters and numbers the rest by first member.
+    pub(super) fn compact(&mut self) {
+        self.clusters = renumber(&mut self.labels)
+            .iter()
+            .map(|&old| self.clusters[old as usize])
+            .collect();
+    }
+}
+
+/// The order in which nodes are visited: runs of consecutive nodes, shuffled. On a large graph
+/// the runs keep reading sequential.
+pub(super) struct Order {
+    starts: Vec<u32>,
+    run: usize,
+    nodes: usize,
+}
+
+impl Order {
+    pub(super) fn new(nodes: usize, random: &mut Random) -> Self {
+        let run = (nodes / 1024).clamp(1, 256);
+        let mut starts: Vec<u32> = (0..nodes as u32).step_by(run).collect();
+        starts.shuffle(random);
+        Self { starts, run, nodes }
+    }
+
+    fn runs(&self) -> impl Iterator<Item = std::ops::Range<usize>> + '_ {
+        self.starts
+            .iter()
+            .map(|&start| start as usize..self.nodes.min(start as usize + self.run))
+    }
+}
+
+impl Level {
+    /// The finest level. `graph` has no loops.
+    pub(crate) fn new(graph: &Csr) -> Self {
+        let nodes = graph
+            .row_sums()
+            .into_iter()
+            .map(|d| Mass {
+                volume: d,
+                cut: d,
+                size: 1.0,
+            })
+            .collect();
+        Self {
+            graph: graph.clone(),
+            nodes,
+        }
+    }
+
+    pub(crate) fn volume(&self) -> f64 {
+        self.nodes.iter().map(|node| node.volume).sum()
+    }
+
+    pub(crate) fn singletons(&self) -> Clustering {
+        Clustering {
+            labels: (0..self.nodes.len() as u32).collect(),
+            clusters: self.nodes.clone(),
+        }
+    }
+
+    /// The weight of each node's edges to other clusters.
+    fn outward(&self, labels: &[u32]) -> Vec<f64> {
+        self.graph.map_rows(|i| {
+            let own = labels[i];
+            self.graph
+                .row(i)
+                .map(|(j, weight)| weight * f64::from(labels[j as usize] != own))
+                .sum()
+        })
+    }
+
+    /// Which nodes have a neighbour in another cluster.
+    pub(super) fn boundary(&self, labels: &[u32]) -> Vec<bool> {
+        self.graph.map_rows(|i| {
+            self.graph
+                .columns_of(i)
+                .iter()
+                .any(|&j| labels[j as usize] != labels[i])
+        })
+    }
+
+    /// Weighs the `count` clusters of `labels`.
+    pub(crate) fn clustering(&self, labels: Vec<u32>, count: usize) -> Clustering {
+        let clusters = self.add_up(&labels, count, self.outward(&labels));
+        Clustering { labels, clusters }
+    }
+
+    fn add_up(
+        &self,
+        labels: &[u32],
+        count: usize,
+        cuts: impl IntoIterator<Item = f64>,
+    ) -> Vec<Mass> {
+        let mut sums = vec![Mass::default(); count];
+        for ((&label, &node), cut) in labels.iter().zip(&self.nodes).zip(cuts) {
+            sums[label as usize] = sums[label as usize] + Mass { cut, ..node };
+        }
+        sums
+    }
+
+    /// Makes one node of each of the `count` groups.
+    pub(crate) fn contract(&self, groups: &[u32], count: usize) -> Self {
+        let graph = self.graph.contract(groups, count, Loops::Drop);
+        let mut nodes = self.add_up(groups, count, std::iter::repeat(0.0));
+        nodes
+            .iter_mut()
+            .zip(graph.row_sums())
+            .for_each(|(node, cut)| node.cut = cut);
+        Self { graph, nodes }
+    }
+
+    /// Moves each awake node to the adjacent cluster that raises the objective most. A visited
+    /// node falls asleep, and one that moves wakes its neighbours outside its new cluster.
+    pub(super) fn moves<O: Objective>(
+        &self,
+        objective: O,
+        Clustering { labels, clusters }: &mut Clustering,
+        mut awake: Vec<bool>,
+        order: &Order,
+        max_sweeps: usize,
+        monitor: Monitor<'_>,
+    ) -> Result<()> {
+        let room = clusters.len() + self.nodes.len();
+        let mut links = Accumulator::new(room);
+        for sweep in 0..max_sweeps {
+            let mut moved = 0;
+            for (index, run) in order.runs().enumerate() {
+                if index % 256 == 0 {
+                    report(monitor, Stage::Multilevel, sweep)?;
+                }
+                for i in run {
+                    if !std::mem::take(&mut awake[i]) {
+                        continue;
+                    }
+                    let (node, own) = (self.nodes[i], labels[i]);
+                    if !O::FREE_COUNT && clusters[own as usize].size == node.size {
+                        continue;
+                    }
+                    links.extend(
+                        self.graph
+                            .row(i)
+                            .map(|(j, weight)| (labels[j as usize], weight)),
+                    );
+                    let rest = clusters[own as usize].without(node, links.get(own));
+                    let staying = objective.gain(rest, node, links.get(own));
+                    let mut best = (staying + LEAST_GAIN + 1e-12 * staying.abs(), own, 0.0);
+                    links.drain(|other, link| {
+                        let gain = objective.gain(clusters[other as usize], node, link);
+                        if gain > best.0 && other != own {
+                            best = (gain, other, link);
+                        }
+                    });
+                    if O::FREE_COUNT && best.0 < 0.0 && clusters.len() < room {
+                        best = (0.0, clusters.len() as u32, 0.0);
+                        clusters.push(Mass::default());
+                    }
+                    let (_, new, link) = best;
+                    if new != own {
+                        clusters[own as usize] = rest;
+                        clusters[new as usize] = clusters[new as usize].joined(node, link);
+                        labels[i] = new;
+                        moved += 1;
+                        for &j in self.graph.columns_of(i) {
+                            awake[j as usize] |= labels[j as usize] != new;
+                        }
+                    }
+                }
+            }
+            if moved == 0 {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    /// Forms connected groups within the clusters, as Leiden's refinement phase does: each node
+    /// that is still alone joins the adjacent group that suits it best. Returns their number too.
+    pub(super) fn aggregate<O: Objective>(
+        &self,
+        objective: O,
+        labels: &[u32],
+        order: &Order,
+    ) -> (Vec<u32>, usize) {
+        let n = self.nodes.len();
+        let mut groups: Vec<u32> = (0..n as u32).collect();
+        let mut volumes: Vec<f64> = self.nodes.iter().map(|node| node.volume).collect();
+        let (mut alone, mut links) = (vec![true; n], Accumulator::new(n));
+        for i in order.runs().flatten() {
+            if !alone[i] {
+                continue;
+            }
+            let inside = |j: u32| f64::from(labels[j as usize] == labels[i]);
+            links.extend(
+                self.graph
+                    .row(i)
+                    .map(|(j, weight)| (groups[j as usize], weight * inside(j))),
+            );
+            let mut best = (0.0, i);
+            links.drain(|group, link| {
+                let affinity = objective.affinity(volumes[group as usize], self.nodes[i], link);
+                if affinity > best.0 {
+                    best = (affinity, group as usize);
+                }
+            });
+            if best.1 != i {
+                (groups[i], alone[best.1]) = (best.1 as u32, false);
+                volumes[best.1] += self.nodes[i].volume;
+            }
+        }
+        let count = renumber(&mut groups).len();
+        (groups, count)
+    }
+}

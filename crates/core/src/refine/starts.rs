@@ -1,0 +1,157 @@
+//! Candidate partitions from eigenvectors.
+
+use crate::eigen::{Eigensolver, Goal, Ritz, Stop};
+use crate::fit::{Diagnostics, Monitor, Start, Warning};
+use crate::kmeans::cluster_directions;
+use crate::{Operator, Result};
+
+/// Residuals of this share of the gap are enough for labels: 0.01 costs 40% more and changes
+/// little, while 0.2 loses accuracy.
+pub const EMBEDDING_TOLERANCE: f64 = 0.05;
+
+/// Products per panel after which an embedding is left as it is. Gaps that need more belong to
+/// meshes and nearest-neighbour graphs, which the multilevel starts solve.
+const EMBEDDING_BUDGET: usize = 40;
+
+/// Seedings of each k-means.
+const KMEANS_STARTS: usize = 10;
+
+/// A method's own candidate partitions of the backbone.
+#[derive(Clone, Debug)]
+pub struct Starts {
+    /// At least one candidate, each with exactly k clusters.
+    pub labels: Vec<(Start, Vec<u32>)>,
+    /// How far they can be trusted.
+    pub trust: Trust,
+    /// How the eigensolver fared.
+    pub diagnostics: Diagnostics,
+}
+
+/// How far a method's own starts can be trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trust {
+    /// They count only if the multilevel search finds nothing.
+    Poor,
+    /// They compete with the multilevel search.
+    Fair,
+    /// No multilevel search is needed.
+    Sure,
+}
+
+/// Finds the leading block of `operator`, accurately enough for `k` clusters.
+pub fn embed(
+    operator: &impl Operator,
+    k: usize,
+    solver: &Eigensolver,
+    monitor: Monitor<'_>,
+) -> Result<Ritz<f32>> {
+    let goal = Goal::new(k, operator.dim(), Stop::Gap(EMBEDDING_TOLERANCE));
+    solver.iterate(
+        operator,
+        Goal {
+            budget: EMBEDDING_BUDGET,
+            ..goal
+        },
+        None,
+        monitor,
+    )
+}
+
+/// The wide start and, where it is in doubt, the narrow one.
+pub fn spectral_starts(
+    ritz: &Ritz<f32>,
+    k: usize,
+    seed: u64,
+    monitor: Monitor<'_>,
+) -> Result<Starts> {
+    let trust = ritz.trust(k);
+    let (wide, narrow) = rayon::join(
+        || wide_start(ritz, k, seed, monitor),
+        || {
+            (trust == Trust::Fair)
+                .then(|| narrow_start(ritz, k, k, seed, monitor))
+                .transpose()
+        },
+    );
+    let mut diagnostics = ritz.diagnostics(k);
+    diagnostics.warnings.extend(ritz.gap_warning(k, k));
+    Ok(Starts {
+        labels: std::iter::once(wide?).chain(narrow?).collect(),
+        trust,
+        diagnostics,
+    })
+}
+
+/// k-means on the whole block, each vector weighted by its value's distance from the last. The
+/// guard vectors thus count where no gap follows eigenvalue `k`, and vanish where one does, which
+/// is just when they converge slowly.
+pub fn wide_start(
+    ritz: &Ritz<f32>,
+    k: usize,
+    seed: u64,
+    monitor: Monitor<'_>,
+) -> Result<(Start, Vec<u32>)> {
+    let last = ritz.values[ritz.values.len() - 1];
+    let top = (ritz.values[0] - last).abs().max(f64::MIN_POSITIVE);
+    let mut scales: Vec<f64> = ritz
+        .values
+        .iter()
+        .map(|value| (value - last).abs() / top)
+        .collect();
+    let negligible = 0.1 * scales[k - 1];
+    scales.truncate(
+        k + scales[k..]
+            .iter()
+            .take_while(|&&scale| scale > negligible)
+            .count(),
+    );
+    Ok((
+        Start::Wide,
+        cluster_directions(&ritz.vectors, &scales, k, KMEANS_STARTS, seed, monitor)?,
+    ))
+}
+
+/// k-means on the leading `columns` vectors, unweighted.
+pub fn narrow_start(
+    ritz: &Ritz<f32>,
+    columns: usize,
+    k: usize,
+    seed: u64,
+    monitor: Monitor<'_>,
+) -> Result<(Start, Vec<u32>)> {
+    Ok((
+        Start::Narrow,
+        cluster_directions(
+            &ritz.vectors,
+            &vec![1.0; columns],
+            k,
+            KMEANS_STARTS,
+            seed,
+            monitor,
+        )?,
+    ))
+}
+
+impl<T: crate::Real> Ritz<T> {
+    /// Starts from this block are sure if the gap after value `k` is *clear*: wider than the
+    /// whole spread of at least four guards.
+    pub fn trust(&self, k: usize) -> Trust {
+        let (values, m) = (&self.values, self.values.len());
+        if self.abandoned {
+            Trust::Poor
+        } else if m >= k + 4
+            && (values[k - 1] - values[k]).abs() > (values[k] - values[m - 1]).abs()
+        {
+            Trust::Sure
+        } else {
+            Trust::Fair
+        }
+    }
+
+    /// Warns if the last of the `columns` values that make `k` clusters is repeated by the next.
+    pub fn gap_warning(&self, columns: usize, k: usize) -> Option<Warning> {
+        let (values, next) = (&self.values, *self.values.get(columns)?);
+        let spread = (values[0] - values[values.len() - 1]).abs();
+        ((values[columns - 1] - next).abs() <= 1e-5 * spread).then_some(Warning::NoGap { k })
+    }
+}

@@ -1,0 +1,248 @@
+//! Reading several files into arcs between one set of numbered nodes.
+
+use partita_core::NodeNames;
+use rayon::prelude::*;
+
+use super::arcs::{Arc, Kind, Parsed, Piece};
+use super::{indexed, table};
+use crate::error::{ErrorKind, Result, quote};
+use crate::report::{NoteKind, Report, Tally};
+use crate::text::{Interner, Numbering, similar_names};
+use crate::{Format, Reader, Source};
+
+/// One file's arcs, without zeros and unwanted loops.
+pub(super) struct NumberedFile {
+    pub(super) stem: String,
+    pub(super) arcs: Vec<Vec<Arc>>,
+    /// The names of the second ends of a bipartite graph.
+    pub(super) columns: NodeNames,
+    /// The names in the view column, if there is one.
+    pub(super) views: Option<NodeNames>,
+    pub(super) report: Report,
+}
+
+/// Files whose nodes are aligned by name.
+pub(super) struct Numbered {
+    pub(super) names: NodeNames,
+    pub(super) files: Vec<NumberedFile>,
+    /// How the table of further nodes was read.
+    pub(super) node_report: Option<Report>,
+}
+
+impl Reader {
+    pub(super) fn numbered<'a>(
+        &self,
+        sources: impl IntoIterator<Item = impl Into<Source<'a>>>,
+        kind: Kind,
+    ) -> Result<Numbered> {
+        let parse = |source: Source<'_>| {
+            let (name, (stem, extension)) = (source.name().to_owned(), source.stem_and_extension());
+            let parsed = source
+                .read(self)
+                .and_then(|text| self.parse(&text, &name, &extension, kind));
+            Ok((stem, parsed.map_err(|error| error.in_file(name))?))
+        };
+        let parsed: Vec<(String, Parsed)> = sources
+            .into_iter()
+            .map(|source| parse(source.into()))
+            .collect::<Result<_>>()?;
+        if parsed.is_empty() {
+            return Err(ErrorKind::Empty
+                .because("no file was given")
+                .in_file("the input"));
+        }
+
+        let mut interners: Vec<&Interner> = parsed
+            .iter()
+            .flat_map(|(_, file)| &file.pieces)
+            .map(|piece| &piece.nodes)
+            .collect();
+        let mut nodes = Numbering::new(&interners);
+        let (mut further, mut node_report) = (Interner::default(), None);
+        if let Some(path) = &self.nodes {
+            let table = self.node_table(path, &nodes.names)?;
+            table
+                .unmatched()
+                .iter()
+                .for_each(|name| _ = further.name(name.clone()));
+            interners.push(&further);
+            nodes = Numbering::new(&interners);
+            node_report = Some(table.report);
+        }
+        let mut first_piece = 0;
+        let number = |(stem, parsed): (String, Parsed)| {
+            first_piece += parsed.pieces.len();
+            self.number(
+                first_piece - parsed.pieces.len(),
+                stem,
+                parsed,
+                &nodes,
+                kind,
+            )
+        };
+        let mut files: Vec<NumberedFile> = parsed.into_iter().map(number).collect();
+        note_similar(&mut files[0].report, &nodes.names);
+        Ok(Numbered {
+            names: nodes.names,
+            files,
+            node_report,
+        })
+    }
+
+    fn parse(&self, text: &str, name: &str, extension: &str, kind: Kind) -> Result<Parsed> {
+        let has_banner = text
+            .trim_start()
+            .get(..14)
+            .is_some_and(|top| top.eq_ignore_ascii_case("%%MatrixMarket"));
+        let format = self.format.unwrap_or(match extension {
+            _ if has_banner => Format::MatrixMarket,
+            "graph" | "mgraph" | "metis" => Format::Metis,
+            _ => Format::Table,
+        });
+        let report = Report::new(name, format);
+        let mut parsed = match format {
+            Format::MatrixMarket => indexed::parse_matrix_market(text, self, kind, report),
+            Format::Metis => indexed::parse_metis(text, self, kind, report),
+            _ => table::parse(text, self, kind, report),
+        }?;
+        let (mut decimals, mut bad_weights, mut headers) = (
+            parsed.pieces[0].decimals,
+            Tally::default(),
+            Tally::default(),
+        );
+        for piece in &parsed.pieces {
+            decimals.merge(piece.decimals);
+            bad_weights.merge(piece.bad_weights);
+            headers.merge(piece.repeated_headers);
+        }
+        decimals.finish()?;
+        parsed.report.tally(
+            NoteKind::BadWeights,
+            bad_weights,
+            "edge(s) without a usable weight were dropped",
+        );
+        parsed.report.tally(
+            NoteKind::SkippedLines,
+            headers,
+            "repeat(s) of the header were skipped",
+        );
+        if parsed.report.rows == 0 {
+            return Err(ErrorKind::Empty.because("there are no edges"));
+        }
+        Ok(parsed)
+    }
+
+    /// `first_piece` is the place of the file's first interner in `nodes`.
+    fn number(
+        &self,
+        first_piece: usize,
+        stem: String,
+        parsed: Parsed,
+        nodes: &Numbering,
+        kind: Kind,
+    ) -> NumberedFile {
+        let Parsed {
+            mut pieces,
+            mut report,
+            has_views,
+        } = parsed;
+        let numbering = |interner: fn(&Piece) -> &Interner| {
+            Numbering::new(&pieces.iter().map(interner).collect::<Vec<_>>())
+        };
+        let (columns, views) = (
+            numbering(|piece| &piece.columns),
+            numbering(|piece| &piece.views),
+        );
+        let bipartite = kind == Kind::Bipartite;
+        let number_piece = |(at, piece): (usize, &mut Piece)| {
+            let (mut zeros, mut loops, mut range) =
+                (Tally::default(), Tally::default(), (f64::MAX, f64::MIN));
+            piece.arcs.retain_mut(|arc| {
+                arc.u = nodes.node(first_piece + at, arc.u);
+                arc.v = if bipartite {
+                    columns.node(at, arc.v)
+                } else {
+                    nodes.node(first_piece + at, arc.v)
+                };
+                arc.view = if has_views {
+                    views.node(at, arc.view)
+                } else {
+                    0
+                };
+                if arc.weight == 0.0 {
+                    zeros.add(arc.line as usize);
+                } else if arc.u == arc.v && !bipartite && !self.keep_self_loops {
+                    loops.add(arc.line as usize);
+                } else {
+                    range = (range.0.min(arc.weight), range.1.max(arc.weight));
+                    return true;
+                }
+                false
+            });
+            (zeros, loops, range)
+        };
+        let (mut zeros, mut loops, mut range) =
+            (Tally::default(), Tally::default(), (f64::MAX, f64::MIN));
+        for found in pieces
+            .par_iter_mut()
+            .enumerate()
+            .map(number_piece)
+            .collect::<Vec<_>>()
+        {
+            zeros.merge(found.0);
+            loops.merge(found.1);
+            range = (range.0.min(found.2.0), range.1.max(found.2.1));
+        }
+        report.tally(NoteKind::Zeros, zeros, "edge(s) of weight 0 were dropped");
+        report.tally(NoteKind::SelfLoops, loops, "self-loop(s) were dropped");
+        if let Some(arc) = pieces.iter().find_map(|piece| piece.arcs.first()) {
+            let name = |names: &NodeNames, node: u32| quote(names.name(node).unwrap_or_default());
+            let (u, v) = (
+                name(&nodes.names, arc.u),
+                name(
+                    if bipartite {
+                        &columns.names
+                    } else {
+                        &nodes.names
+                    },
+                    arc.v,
+                ),
+            );
+            report.layout.push(format!(
+                "first edge: {u} to {v}, weight {:?}; weights run from {:?} to {:?}",
+                arc.weight, range.0, range.1
+            ));
+        }
+        note_similar(&mut report, &columns.names);
+        note_similar(&mut report, &views.names);
+        let arcs = pieces.into_iter().map(|piece| piece.arcs).collect();
+        NumberedFile {
+            stem,
+            arcs,
+            columns: columns.names,
+            views: has_views.then_some(views.names),
+            report,
+        }
+    }
+}
+
+fn note_similar(report: &mut Report, names: &NodeNames) {
+    let pairs = similar_names(names);
+    let examples: Vec<String> = pairs
+        .iter()
+        .take(3)
+        .map(|(a, b)| format!("{} and {}", quote(a), quote(b)))
+        .collect();
+    let message = format!(
+        "pair(s) of names look alike but were kept apart: {}",
+        examples.join("; ")
+    );
+    report.tally(
+        NoteKind::SimilarNames,
+        Tally {
+            count: pairs.len(),
+            line: None,
+        },
+        &message,
+    );
+}

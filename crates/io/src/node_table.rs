@@ -1,0 +1,183 @@
+//! Tables with a row for each node, joined to a graph by name and never by order.
+
+use partita_core::{NodeNames, Partition};
+
+use crate::error::{ErrorKind, Result, quote};
+use crate::report::{NoteKind, Report, Tally};
+use crate::text::{Record, Records, checked_name, fold, is_number, sniff_delimiter};
+use crate::{Delimiter, Format, Reader, Source};
+
+/// What a header calls the column of names.
+const NAME_COLUMNS: [&str; 9] = [
+    "", "node", "nodes", "name", "names", "id", "nodeid", "key", "vertex",
+];
+
+/// The rows of a table whose first column names nodes: true labels, or attributes.
+#[derive(Clone, Debug)]
+pub struct NodeTable {
+    nodes: usize,
+    /// The line, the node and the other fields of each row that matched.
+    rows: Vec<(usize, u32, Vec<String>)>,
+    unmatched: Vec<String>,
+    /// How the file was read, and how many names matched.
+    pub report: Report,
+}
+
+impl Reader {
+    /// Reads a table whose first column holds some of `names`. Of the options, only the encoding
+    /// and the size limit apply.
+    ///
+    /// # Errors
+    /// If the file cannot be read or is malformed, or none of its names is known.
+    pub fn node_table<'a>(
+        &self,
+        source: impl Into<Source<'a>>,
+        names: &NodeNames,
+    ) -> Result<NodeTable> {
+        let source = source.into();
+        let file = source.name().to_owned();
+        let table = source
+            .read(&self.for_side_tables())
+            .and_then(|text| NodeTable::parse(&text, &file, names));
+        table.map_err(|error| error.in_file(file))
+    }
+}
+
+/// Finds a name as it stands, or as pandas or our own protection against formulas changed it.
+fn find(names: &NodeNames, name: &str) -> Option<u32> {
+    let restored = || name.strip_prefix('\'').or_else(|| name.strip_suffix(".0"));
+    names.index(name).or_else(|| names.index(restored()?))
+}
+
+impl NodeTable {
+    fn parse(text: &str, file: &str, names: &NodeNames) -> Result<Self> {
+        // A plain list of names must not be split at the blanks or commas within them.
+        let known = |row: &Record<'_>| find(names, row.field(0)).is_some();
+        let matches = |&delimiter: &Delimiter| {
+            Records::new(text, delimiter)
+                .take(100)
+                .flatten()
+                .filter(known)
+                .count()
+        };
+        let split = sniff_delimiter(text, Delimiter::Blanks);
+        let delimiter = [Delimiter::NONE, split]
+            .into_iter()
+            .max_by_key(matches)
+            .unwrap_or(split);
+        let rows = Records::new(text, delimiter).collect::<Result<Vec<_>>>()?;
+
+        let Some(first_known) = rows.iter().position(known) else {
+            let message = rows.first().map_or("there are no rows".to_owned(), |row| {
+                format!(
+                    "no name in the first column, such as {}, is a node of the graph",
+                    quote(row.field(0))
+                )
+            });
+            return Err(ErrorKind::Empty.because(message));
+        };
+        let numbered = names.iter().take(100).all(is_number);
+        let is_header = |row: &Record<'_>| {
+            let is_alone = |column: usize| {
+                rows.iter()
+                    .filter(|other| other.field(column) == row.field(column))
+                    .count()
+                    == 1
+            };
+            NAME_COLUMNS.contains(&&*fold(row.field(0)))
+                || numbered && !is_number(row.field(0))
+                || row.width() > 1 && (1..row.width()).all(is_alone)
+        };
+        let skipped = rows[..first_known.min(20)]
+            .iter()
+            .rposition(is_header)
+            .map_or(0, |header| header + 1);
+
+        let mut table = Self {
+            nodes: names.len(),
+            rows: Vec::new(),
+            unmatched: Vec::new(),
+            report: Report::new(file, Format::Table),
+        };
+        let mut unmatched = Tally::default();
+        for row in &rows[skipped..] {
+            let name = checked_name(row.field(0).into(), "name", row.line)?;
+            if let Some(node) = find(names, &name) {
+                table.rows.push((
+                    row.line,
+                    node,
+                    row.fields[1..]
+                        .iter()
+                        .map(|field| field.to_string())
+                        .collect(),
+                ));
+            } else {
+                unmatched.add(row.line);
+                table.unmatched.push(name.into_owned());
+            }
+        }
+        table.report.rows = rows.len() - skipped;
+        let header = if skipped > 0 {
+            "under a header"
+        } else {
+            "no header"
+        };
+        table.report.layout.push(format!(
+            "fields are separated by {delimiter}, {header}; {} rows name a node of the graph",
+            table.rows.len()
+        ));
+        table.report.tally(
+            NoteKind::Unmatched,
+            unmatched,
+            "row(s) name a node that has no edge in the input",
+        );
+        Ok(table)
+    }
+
+    /// The names that are not nodes of the graph.
+    pub fn unmatched(&self) -> &[String] {
+        &self.unmatched
+    }
+
+    /// Each non-empty value in `column`, counted from 1 like all columns, with its node. A node may
+    /// have several rows.
+    pub fn values(&self, column: usize) -> impl Iterator<Item = (u32, &str)> {
+        self.cells(column).map(|(_, node, value)| (node, value))
+    }
+
+    fn cells(&self, column: usize) -> impl Iterator<Item = (usize, u32, &str)> {
+        let cells = self.rows.iter().filter_map(move |(line, node, fields)| {
+            Some((*line, *node, fields.get(column.checked_sub(2)?)?.as_str()))
+        });
+        cells.filter(|cell| !cell.2.is_empty())
+    }
+
+    /// Each node's label in the second column, as a number; `None` where it has none.
+    ///
+    /// # Errors
+    /// If no node has a label, or one has two different ones.
+    pub fn labels(&self) -> Result<Vec<Option<u32>>> {
+        let numbers = Partition::new(self.values(2).map(|(_, value)| value));
+        let mut labels = vec![None; self.nodes];
+        for ((line, node, value), &number) in self.cells(2).zip(numbers.labels()) {
+            if labels[node as usize]
+                .replace(number)
+                .is_some_and(|earlier| earlier != number)
+            {
+                let message = format!(
+                    "the label {} differs from an earlier one of the same node",
+                    quote(value)
+                );
+                return Err(ErrorKind::BadRow
+                    .at(line, message)
+                    .in_file(&self.report.file));
+            }
+        }
+        if numbers.node_count() == 0 {
+            return Err(ErrorKind::MissingColumn
+                .because("there is no second column with labels")
+                .in_file(&self.report.file));
+        }
+        Ok(labels)
+    }
+}

@@ -1,0 +1,12 @@
+//! From bytes to records of named fields, for every format.
+
+mod names;
+mod number;
+mod records;
+mod source;
+
+pub(crate) use names::{Interner, Key, Numbering, checked_name, similar_names};
+pub(crate) use number::{Decimals, is_number};
+pub use records::Delimiter;
+pub(crate) use records::{Record, Records, clean, comment, fold, sniff_delimiter};
+pub use source::Source;

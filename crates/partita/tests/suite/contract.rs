@@ -1,0 +1,274 @@
+//! What every partitioner owes its caller. A new one gets a test here.
+
+use std::fmt::Debug;
+use std::ops::ControlFlow;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use partita::generate::Planted;
+use partita::ndarray::Array2;
+use partita::prelude::*;
+use partita::{Cut, Diagnostics, Eigensolver, Error, Warning};
+use rand::seq::SliceRandom;
+use rand::{RngExt, SeedableRng};
+
+use crate::shapes::*;
+
+/// Enough nodes for every parallel path to run.
+const LARGE: usize = 50_000;
+
+/// An input that can be made from an edge list, keeping its nodes and its clusters.
+trait Input: Sync {
+    fn from_shape(shape: &Shape) -> Self;
+}
+
+impl Input for Graph {
+    fn from_shape(shape: &Shape) -> Self {
+        shape.graph()
+    }
+}
+
+impl Input for MultiViewGraph {
+    fn from_shape(shape: &Shape) -> Self {
+        let some = shape
+            .edges
+            .iter()
+            .copied()
+            .filter(|(u, v, _)| (u + v) % 3 > 0);
+        Self::new([shape.graph(), isolated(shape.nodes).with(some).graph()]).unwrap()
+    }
+}
+
+/// Each node's weight to the nodes of each residue class.
+impl Input for Array2<f64> {
+    fn from_shape(shape: &Shape) -> Self {
+        let mut points = Self::zeros((shape.nodes as usize, 8));
+        for (u, v, weight) in shape.graph().edges() {
+            points[[u as usize, v as usize % 8]] += weight / 64.0;
+            points[[v as usize, u as usize % 8]] += weight / 64.0;
+        }
+        points
+    }
+}
+
+/// A result that labels the nodes of the shape.
+trait Output: Debug + PartialEq + Send {
+    fn partition(&self) -> Partition;
+}
+
+impl Output for Partition {
+    fn partition(&self) -> Partition {
+        self.clone()
+    }
+}
+
+/// Whether a method returns as many clusters as it is told.
+#[derive(Clone, Copy, PartialEq)]
+enum Count {
+    Given,
+    Found,
+}
+
+fn planted(nodes: usize, seed: u64) -> Shape {
+    let (graph, _) = Planted::new(nodes, 3)
+        .degree(12.0)
+        .mixing(0.1)
+        .seed(seed)
+        .graph()
+        .unwrap();
+    isolated(nodes as u32).with(
+        graph
+            .edges()
+            .map(|(u, v, _)| (u, v, f64::from(1 + (u ^ v) % 2))),
+    )
+}
+
+fn obeys_the_contract<I: Input, P: Partitioner<I, Output: Output>>(
+    count: Count,
+    large: usize,
+    method: impl Fn(usize) -> P,
+) {
+    survives_degenerate_input(count, &method);
+    ignores_order_and_unit(&method(3));
+    can_be_cancelled_at_any_step(&method(3));
+    gives_the_same_bits_on_any_threads(&method(3), large);
+    let input = I::from_shape(&planted(60, 0));
+    for k in [0, usize::MAX]
+        .into_iter()
+        .filter(|_| count == Count::Given)
+    {
+        assert!(matches!(
+            method(k).fit(&input),
+            Err(Error::InvalidParameter { name: "k", .. })
+        ));
+    }
+}
+
+/// The answer is a clean refusal, or finite and complete.
+fn survives_degenerate_input<I: Input, P: Partitioner<I, Output: Output>>(
+    count: Count,
+    method: impl Fn(usize) -> P,
+) {
+    let mut random = rand::rngs::Xoshiro256PlusPlus::seed_from_u64(0);
+    let mut shapes = vec![
+        isolated(0),
+        isolated(1),
+        isolated(4),
+        clique(2),
+        clique(7),
+        star(90),
+        path(80),
+        clique(2).copies(40),
+    ];
+    shapes.push(isolated(3).with([(0, 0, 1.0), (1, 1, 2.0)]));
+    shapes.extend((2..60).map(|nodes: u32| {
+        let weights = &[1.0, 3.0, 1e-30, 1e30, 1e-300, 1e300][..1 + nodes as usize % 6];
+        let nodes = if nodes.is_multiple_of(5) {
+            3 * nodes
+        } else {
+            2 + nodes / 3
+        };
+        let edges = random.random_range(1..3 * nodes);
+        let mut edge = |_| {
+            (
+                random.random_range(0..nodes),
+                random.random_range(0..nodes),
+                weights[random.random_range(0..weights.len())],
+            )
+        };
+        isolated(nodes).with((0..edges).map(&mut edge))
+    }));
+    for shape in shapes {
+        let (input, nodes) = (I::from_shape(&shape), shape.nodes as usize);
+        for k in [1, 2, 3, nodes.saturating_sub(1), nodes] {
+            let fit = match method(k).fit(&input) {
+                Err(Error::InvalidParameter { name: "k", .. } | Error::Empty { .. }) => continue,
+                other => other.unwrap_or_else(|error| panic!("{error}: k = {k}, {shape:?}")),
+            };
+            let Diagnostics {
+                objective,
+                eigenvalues,
+                view_weights,
+                warnings,
+                ..
+            } = &fit.diagnostics;
+            assert!(
+                objective
+                    .iter()
+                    .chain(eigenvalues)
+                    .chain(view_weights)
+                    .all(|x| x.is_finite()),
+                "{fit:?} {shape:?}"
+            );
+            let partition = fit.partition.partition();
+            assert_eq!(partition.node_count(), nodes);
+            assert_eq!(partition, Partition::new(partition.labels()));
+            let explained = warnings
+                .iter()
+                .any(|warning| matches!(warning, Warning::FewerClusters { .. }));
+            assert!(
+                count == Count::Found || partition.cluster_count() == k || explained,
+                "k = {k}: {fit:?} {shape:?}"
+            );
+        }
+    }
+}
+
+fn ignores_order_and_unit<I: Input>(method: &impl Partitioner<I, Output: Output>) {
+    let shape = planted(300, 1);
+    let fit = |shape: &Shape| method.fit(&I::from_shape(shape)).unwrap();
+    let mut shuffled = isolated(300).with(shape.edges.iter().map(|&(u, v, weight)| (v, u, weight)));
+    shuffled
+        .edges
+        .shuffle(&mut rand::rngs::Xoshiro256PlusPlus::seed_from_u64(1));
+    assert_eq!(fit(&shuffled), fit(&shape));
+    for factor in [1e-9, 7e12] {
+        assert_eq!(
+            fit(&shape.clone().times(factor)).partition.partition(),
+            fit(&shape).partition.partition()
+        );
+    }
+}
+
+fn can_be_cancelled_at_any_step<I: Input>(method: &impl Partitioner<I, Output: Output>) {
+    let input = I::from_shape(&planted(300, 2));
+    let calls = AtomicUsize::new(0);
+    let run = |allowed: usize| {
+        calls.store(0, Ordering::Relaxed);
+        let monitor = |_| {
+            if calls.fetch_add(1, Ordering::Relaxed) < allowed {
+                ControlFlow::Continue(())
+            } else {
+                ControlFlow::Break(())
+            }
+        };
+        method
+            .fit_with(&input, &monitor)
+            .map(|_| calls.load(Ordering::Relaxed))
+    };
+    let steps = run(usize::MAX).unwrap();
+    for allowed in [0, steps / 2, steps - 1] {
+        assert_eq!(run(allowed), Err(Error::Cancelled));
+    }
+}
+
+fn gives_the_same_bits_on_any_threads<I: Input>(
+    method: &impl Partitioner<I, Output: Output>,
+    nodes: usize,
+) {
+    let shape = planted(nodes, 3);
+    let fit = |threads: usize| {
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap();
+        pool.install(|| method.fit(&I::from_shape(&shape)).unwrap())
+    };
+    let alone = fit(1);
+    assert!(alone == fit(2) && alone == fit(7));
+}
+
+#[test]
+fn spectral() {
+    obeys_the_contract::<Graph, _>(Count::Given, LARGE, Spectral::new);
+    obeys_the_contract::<Graph, _>(Count::Given, LARGE, Spectral::paper);
+    obeys_the_contract::<Graph, _>(Count::Found, LARGE, |_| Spectral::auto());
+}
+
+#[test]
+fn spectral_with_an_objective() {
+    for (cut, large) in [
+        (Cut::Normalized, LARGE),
+        (Cut::Ratio, 5000),
+        (Cut::MinMax, 5000),
+    ] {
+        obeys_the_contract::<Graph, _>(Count::Given, large, |k| Spectral::new(k).objective(cut));
+    }
+}
+
+#[test]
+fn leiden() {
+    obeys_the_contract::<Graph, _>(Count::Found, LARGE, |_| Leiden::new());
+    obeys_the_contract::<MultiViewGraph, _>(Count::Found, LARGE, |_| Leiden::new());
+}
+
+#[test]
+fn kmeans() {
+    obeys_the_contract::<Array2<f64>, _>(Count::Given, LARGE, KMeans::new);
+}
+
+#[test]
+fn a_solver_that_stops_short_says_so() {
+    let hasty = Eigensolver::new().max_iterations(1);
+    let methods: [Box<dyn Partitioner<Graph, Output = Partition>>; 2] = [
+        Box::new(Spectral::new(2).solver(hasty.clone())),
+        Box::new(Spectral::paper(2).solver(hasty)),
+    ];
+    for method in methods {
+        let diagnostics = method.fit(&path(1000).graph()).unwrap().diagnostics;
+        assert!(!diagnostics.converged);
+        assert!(matches!(
+            diagnostics.warnings[0],
+            Warning::NotConverged { iterations: 1, .. }
+        ));
+    }
+}
