@@ -25,12 +25,25 @@ pub(crate) enum Method {
     /// One graph or several views, by modularity; finds the number of clusters
     #[command(after_help = "Example:\n  partita leiden calls.csv mail.csv --resolution 2")]
     Leiden(Leiden),
+    /// Positive and negative edges, by the power mean or an earlier operator
+    #[command(after_help = "Example:\n  partita signed votes.csv -k 3")]
+    Signed(Signed),
+    /// Several views, by the power mean
+    #[command(after_help = "Example:\n  partita multiview contacts.csv -k 4 --truth teams.tsv")]
+    Multiview(Multiview),
+    /// Several views or one, by distance dynamics
+    #[command(after_help = "Example:\n  partita dml follows.csv mentions.csv")]
+    Dml(Dml),
 }
 
 impl Method {
     pub(crate) fn common(&self) -> &Common {
         match self {
-            Self::Spectral(Spectral { common, .. }) | Self::Leiden(Leiden { common, .. }) => common,
+            Self::Signed(Signed { common, .. })
+            | Self::Multiview(Multiview { common, .. })
+            | Self::Dml(Dml { common, .. })
+            | Self::Spectral(Spectral { common, .. })
+            | Self::Leiden(Leiden { common, .. }) => common,
         }
     }
 }
@@ -97,6 +110,84 @@ pub(crate) struct Leiden {
     pub(crate) files: Vec<PathBuf>,
     /// Higher values give more and smaller clusters [default: 1]
     #[arg(long)]
+    pub(crate) resolution: Option<f64>,
+    #[command(flatten)]
+    pub(crate) common: Common,
+}
+
+#[derive(Args, Debug)]
+pub(crate) struct Mean {
+    /// The number of clusters
+    #[arg(short)]
+    pub(crate) k: usize,
+    /// Mercado, Tudisco and Hein's method as published
+    #[arg(long)]
+    pub(crate) paper: bool,
+    /// Use this power alone: a number, inf or -inf
+    #[arg(long, value_name = "P", allow_hyphen_values = true)]
+    pub(crate) power: Option<f64>,
+    /// Added to the diagonal of each Laplacian [default: ln(1 + |P|) for P ≤ 0]
+    #[arg(long)]
+    pub(crate) shift: Option<f64>,
+    /// Added to each degree, as a share of the mean degree [default: 0.5 signed, 0.1 views]
+    #[arg(long, value_name = "SHARE")]
+    pub(crate) regularization: Option<f64>,
+    /// How much each view counts, or the positive and the negative edges
+    #[arg(long, value_name = "W,W,...", value_delimiter = ',')]
+    pub(crate) weights: Option<Vec<f64>>,
+}
+
+#[derive(Args, Debug)]
+pub(crate) struct Signed {
+    /// A graph whose weights have signs
+    pub(crate) file: PathBuf,
+    #[command(flatten)]
+    pub(crate) mean: Mean,
+    /// Use this operator instead of the power mean
+    #[arg(long, conflicts_with_all = ["power", "shift", "regularization", "weights"])]
+    pub(crate) operator: Option<OperatorName>,
+    #[command(flatten)]
+    pub(crate) common: Common,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+pub(crate) enum OperatorName {
+    SignedRatio,
+    SignedNormalized,
+    BalanceRatio,
+    BalanceNormalized,
+    BetheHessian,
+    Sponge,
+    SymmetricSponge,
+}
+
+#[derive(Args, Debug)]
+pub(crate) struct Multiview {
+    /// One table with a view column, or one file for each view
+    #[arg(required = true)]
+    pub(crate) files: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(crate) mean: Mean,
+    #[command(flatten)]
+    pub(crate) common: Common,
+}
+
+#[derive(Args, Debug)]
+pub(crate) struct Dml {
+    /// One graph, one table with a view column, or one file for each view
+    #[arg(required = true)]
+    pub(crate) files: Vec<PathBuf>,
+    /// The number of clusters [default: found by modularity]
+    #[arg(short)]
+    pub(crate) k: Option<usize>,
+    /// Use Attractor's published rule with this cohesion, usually 0.5
+    #[arg(long)]
+    pub(crate) cohesion: Option<f64>,
+    /// Through how many neighbours a node passes on influence [default: 64]
+    #[arg(long, value_name = "N", conflicts_with = "cohesion")]
+    pub(crate) panel: Option<usize>,
+    /// Higher values give more and smaller clusters [default: 1]
+    #[arg(long, conflicts_with_all = ["k", "cohesion"])]
     pub(crate) resolution: Option<f64>,
     #[command(flatten)]
     pub(crate) common: Common,

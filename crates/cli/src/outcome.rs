@@ -32,3 +32,15 @@ impl Outcome<MultiViewGraph> for Partition {
         self
     }
 }
+
+impl Outcome<partita::SignedGraph> for Partition {
+    fn edge_count(graph: &partita::SignedGraph) -> usize {
+        graph.edge_count()
+    }
+    fn table<'a>(&'a self, data: &'a Dataset<partita::SignedGraph>) -> LabelTable<'a> {
+        LabelTable::new(&data.names, self)
+    }
+    fn main(&self) -> &Partition {
+        self
+    }
+}

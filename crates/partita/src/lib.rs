@@ -18,12 +18,25 @@
 
 pub use partita_core::*;
 pub use partita_io as io;
+pub use partita_multiview::{Dml, LearnedMetric, PowerMean, SignedOperator, SignedSpectral};
+
+/// Seeded random inputs whose true clusters are known.
+pub mod generate {
+    pub use partita_core::generate::*;
+    pub use partita_multiview::BlockModel;
+}
+
+/// Scores of clusters: against known ones, or on the graph itself.
+pub mod scores {
+    pub use partita_core::scores::*;
+    pub use partita_multiview::{frustration, signed_modularity};
+}
 
 /// The methods, their inputs and the reader, for one glob import.
 pub mod prelude {
     pub use crate::io::Reader;
     pub use crate::{
-        BipartiteGraph, Cover, Fit, Graph, KMeans, Leiden, MultiViewGraph, NodeNames, Partition,
-        Partitioner, SignedGraph, Spectral, StarGraph, scores,
+        BipartiteGraph, Cover, Dml, Fit, Graph, KMeans, Leiden, MultiViewGraph, NodeNames,
+        Partition, Partitioner, PowerMean, SignedGraph, Spectral, StarGraph, scores,
     };
 }

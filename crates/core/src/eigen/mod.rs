@@ -237,6 +237,12 @@ impl Eigensolver {
         Ok(solved?.cast())
     }
 
+    /// The tolerance, for operators that are themselves approximations.
+    #[doc(hidden)]
+    pub fn accuracy(&self) -> f64 {
+        self.tolerance
+    }
+
     /// Refuses settings that are out of range.
     #[doc(hidden)]
     pub fn check(&self) -> Result<()> {

@@ -16,6 +16,8 @@ pub struct Diagnostics {
     pub eigenvalues: Vec<f64>,
     /// How much each view or relation counted, in input order. They sum to 1.
     pub view_weights: Vec<f64>,
+    /// The modularity of the clusters in each view, as the method scaled it.
+    pub view_modularities: Vec<f64>,
     /// Which of several candidate partitions won.
     pub start: Option<Start>,
     /// Reasons to doubt the answer or a part of it.
@@ -30,6 +32,7 @@ impl Default for Diagnostics {
             objective: None,
             eigenvalues: Vec::new(),
             view_weights: Vec::new(),
+            view_modularities: Vec::new(),
             start: None,
             warnings: Vec::new(),
         }
@@ -37,7 +40,13 @@ impl Default for Diagnostics {
 }
 
 impl Diagnostics {
+    /// Drops the figures for views, which say nothing of a single graph.
+    pub(crate) fn forget_views(&mut self) {
+        (self.view_weights, self.view_modularities) = Default::default();
+    }
+
     /// Records how the main iteration ended, with a warning if it stopped short.
+    #[doc(hidden)]
     pub fn record(&mut self, stage: Stage, iterations: usize, converged: bool, residual: f64) {
         self.iterations = iterations;
         if !converged {
@@ -101,4 +110,19 @@ pub enum Warning {
     /// A view or relation was left out because it holds no information.
     #[error("view {view} has no edges that tell nodes apart, and was left out")]
     EmptyView { view: usize },
+    /// A signed graph has no foes.
+    #[error("the graph has no negative edge")]
+    OnlyPositiveEdges,
+    /// A signed graph has no friends.
+    #[error("the graph has no positive edge")]
+    OnlyNegativeEdges,
+    /// Pairs were given with both signs.
+    #[error("the weights of {count} pair(s) added up to 0, which is no edge")]
+    CancelledPairs { count: usize },
+    /// The data says nothing about these columns, or leaves of relation number `relation`.
+    #[error("{} column(s) of relation {relation} have no edge, so their labels carry no information", nodes.len())]
+    IsolatedLeaves { relation: usize, nodes: Vec<u32> },
+    /// A relaxation has a better value than any solution that was found.
+    #[error("the objective is {gap:.1e} above its lower bound, so it is not proven optimal")]
+    DualityGap { gap: f64 },
 }

@@ -35,6 +35,10 @@ pub enum Stage {
     Multilevel,
     /// Refining labels under a statistical model.
     Refinement,
+    /// Learning the strengths of edges.
+    Dynamics,
+    /// Comparing pairs of objects.
+    Dissimilarities,
 }
 
 impl fmt::Display for Stage {
@@ -45,6 +49,8 @@ impl fmt::Display for Stage {
             Self::KMeans => "k-means",
             Self::Multilevel => "the multilevel search",
             Self::Refinement => "refinement",
+            Self::Dynamics => "the distance dynamics",
+            Self::Dissimilarities => "the dissimilarities",
         })
     }
 }

@@ -219,6 +219,16 @@ impl<T: Real> Csr<T> {
         })
     }
 
+    /// The sum of each column.
+    pub fn column_sums(&self) -> Vec<f64> {
+        let mut sums = vec![0.0; self.column_count()];
+        self.columns()
+            .iter()
+            .zip(self.values())
+            .for_each(|(&j, value)| sums[j as usize] += value.to_f64());
+        sums
+    }
+
     /// The transpose, with sorted rows.
     pub fn transpose(&self) -> Self {
         let offsets = running_counts(self.column_count(), self.columns().iter().copied());
@@ -340,6 +350,47 @@ impl Csr {
                 sums.drain(|j, sum| out.push(j, sum));
             },
         )
+    }
+
+    /// The product of two matrices of magnitudes, with sorted rows, and without the entries for
+    /// which `keep(row, column)` fails. It takes [`product_work`](Self::product_work) steps.
+    pub fn product(&self, other: &Self, keep: impl Fn(usize, u32) -> bool + Sync) -> Self {
+        let columns = other.column_count();
+        let room = running_total(
+            self.product_work(other)
+                .into_iter()
+                .map(|work| work.min(columns)),
+        );
+        Self::build(
+            columns,
+            &room,
+            || Accumulator::new(columns),
+            |sums, i, out| {
+                for (j, factor) in self.row(i) {
+                    sums.extend(
+                        other
+                            .row(j as usize)
+                            .map(|(column, value)| (column, factor * value)),
+                    );
+                }
+                sums.sort();
+                sums.drain(|column, sum| {
+                    if keep(i, column) {
+                        out.push(column, sum);
+                    }
+                });
+            },
+        )
+    }
+
+    /// For each row, the number of terms in its product with `other`.
+    pub fn product_work(&self, other: &Self) -> Vec<usize> {
+        self.map_rows(|i| {
+            self.columns_of(i)
+                .iter()
+                .map(|&j| other.span(j as usize).len())
+                .sum()
+        })
     }
 
     /// Returns `PᵀAP` for a square matrix of magnitudes: the total weight between every two

@@ -315,6 +315,23 @@ impl<S: Simd> Lanes<f32, S> {
         sum
     }
 
+    /// The natural logarithm of each lane, which must be a normal number above 0, to about 1e-7.
+    #[inline(always)]
+    pub fn ln(self) -> Self {
+        // Each lane is `mantissa · 2^exponent`, with the mantissa between √½ and √2.
+        let (mut mantissa, mut exponent) = (self, self);
+        for lane in 0..LANES {
+            let bits = self.values[lane].to_bits() as i32;
+            let power = bits.wrapping_sub(std::f32::consts::FRAC_1_SQRT_2.to_bits() as i32) >> 23;
+            mantissa.values[lane] = f32::from_bits(bits.wrapping_sub(power << 23) as u32);
+            exponent.values[lane] = power as f32;
+        }
+        let one = Self::splat(self.simd, 1.0);
+        let z = (mantissa - one) / (mantissa + one);
+        let series = z * (z * z).polynomial([2.0 / 7.0, 2.0 / 5.0, 2.0 / 3.0, 2.0]);
+        exponent.mul_add(Self::splat(self.simd, std::f32::consts::LN_2), series)
+    }
+
     /// `e` to the power of each lane, which must lie in −87 to 87, to a relative 1e-6.
     #[inline(always)]
     pub fn exp(self) -> Self {
@@ -342,6 +359,19 @@ impl<S: Simd> Lanes<f32, S> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn ln_matches_the_standard_library() {
+        for step in -100..100 {
+            let row = Row(std::array::from_fn(|lane| {
+                1.03f32.powi(16 * step + lane as i32)
+            }));
+            let fast = vectorized!(|simd| Lanes::load(simd, &row).ln().row());
+            for (x, y) in row.0.into_iter().zip(fast.0) {
+                approx::assert_relative_eq!(y, x.ln(), epsilon = 2e-7, max_relative = 2e-7);
+            }
+        }
+    }
 
     #[test]
     fn exp_matches_the_standard_library() {

@@ -76,7 +76,7 @@ impl Partitioner<Graph> for Leiden {
     fn fit_with(&self, graph: &Graph, monitor: Monitor<'_>) -> Result<Fit<Partition>> {
         self.check(graph.node_count())?;
         let mut fit = self.communities(&[Layer::of(graph)], monitor)?;
-        fit.diagnostics.view_weights.clear();
+        fit.diagnostics.forget_views();
         Ok(fit)
     }
 }
@@ -86,7 +86,9 @@ impl Partitioner<MultiViewGraph> for Leiden {
 
     fn fit_with(&self, graph: &MultiViewGraph, monitor: Monitor<'_>) -> Result<Fit<Partition>> {
         self.check(graph.node_count())?;
-        let (used, mut layers) = UsedViews::layers(graph)?;
+        let layers: Vec<Layer> = graph.views().iter().map(Layer::of).collect();
+        let used = UsedViews::new(&layers, None)?;
+        let mut layers = used.keep(&layers);
         if layers.len() > 1 {
             layers = layers.iter().map(Layer::balanced).collect();
         }

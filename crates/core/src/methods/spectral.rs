@@ -242,7 +242,7 @@ impl Partitioner<Graph> for Spectral {
         self.check(graph)?;
         let mut fit = self.partition(&[self.layer(graph)], monitor)?;
         let diagnostics = &mut fit.diagnostics;
-        diagnostics.view_weights.clear();
+        diagnostics.forget_views();
         self.restore_unit(graph, &mut diagnostics.eigenvalues);
         self.restore_unit(graph, diagnostics.objective.as_mut_slice());
         Ok(fit)

@@ -32,6 +32,13 @@ impl Backbone {
         Self::new(layers, None)
     }
 
+    /// The number of nodes that have an edge.
+    pub fn linked_count(layers: &[Layer]) -> usize {
+        (0..layers[0].degrees.len())
+            .filter(|&i| layers.iter().any(|layer| layer.degrees[i] > 0.0))
+            .count()
+    }
+
     fn new(layers: &[Layer], k: Option<usize>) -> Self {
         let graphs: Vec<&Csr> = layers.iter().map(|layer| &layer.graph).collect();
         let (component_of, count) = components_within(&graphs, |_, _| true);
@@ -169,7 +176,8 @@ impl Backbone {
         all
     }
 
-    fn isolated(&self) -> Option<Warning> {
+    /// Lists the nodes without an edge, if there are any.
+    pub fn isolated(&self) -> Option<Warning> {
         let edgeless = (0..self.volumes.len()).filter(|&c| self.volumes[c] == 0.0);
         let nodes: Vec<u32> = edgeless.map(|c| self.members.get(c)[0]).collect();
         (!nodes.is_empty()).then_some(Warning::IsolatedNodes { nodes })

@@ -2,6 +2,7 @@
 
 use super::multilevel::{Mass, Modularity, Objective};
 use super::{Layer, Sign};
+use crate::fit::Diagnostics;
 use crate::graph::Loops;
 use crate::scores::Cut;
 
@@ -13,6 +14,7 @@ pub(super) struct Evidence {
     /// Each layer's gain in log-likelihood under the degree-corrected block model (Karrer and
     /// Newman 2011), with its mean weight taken as 1. It is 0 for a layer that opposes the labels.
     information: Vec<f64>,
+    modularities: Vec<f64>,
 }
 
 impl Evidence {
@@ -25,8 +27,13 @@ impl Evidence {
             let between = layer.graph.contract(labels, k, Loops::Keep);
             let volumes = between.row_sums();
             let total: f64 = volumes.iter().sum();
-            let (mut information, mut surplus) =
-                (0.0, -volumes.iter().map(|v| v * v / total).sum::<f64>());
+            let (mut information, mut surplus) = (
+                0.0,
+                -volumes
+                    .iter()
+                    .map(|v| v * (v / total.max(f64::MIN_POSITIVE)))
+                    .sum::<f64>(),
+            );
             for (a, b, weight) in between.entries() {
                 let (a, b) = (a as usize, b as usize);
                 information += weight * (weight / volumes[a] * (total / volumes[b])).ln() / 2.0;
@@ -42,16 +49,18 @@ impl Evidence {
             } else {
                 surplus < 0.0
             };
-            if agrees {
-                layer.weight * information.max(0.0) * layer.graph.entry_count() as f64 / total
-            } else {
-                0.0
-            }
+            let per_weight = if total > 0.0 { total.recip() } else { 0.0 };
+            let in_edges = information.max(0.0) * (layer.graph.entry_count() as f64 * per_weight);
+            (
+                if agrees { layer.weight * in_edges } else { 0.0 },
+                surplus * per_weight,
+            )
         };
-        let information = layers.iter().map(&mut weigh).collect();
+        let (information, modularities) = layers.iter().map(&mut weigh).unzip();
         Self {
             clusters,
             information,
+            modularities,
         }
     }
 
@@ -70,8 +79,8 @@ impl Evidence {
         Modularity::new(resolution, volume).total(&self.clusters)
     }
 
-    /// Each layer's share of the information; equal shares if there is none.
-    pub(super) fn layer_shares(&self) -> Vec<f64> {
+    /// Reports each layer's share of the information, or equal shares if there is none.
+    pub(super) fn weigh_views(&self, diagnostics: &mut Diagnostics) {
         let total: f64 = self.information.iter().sum();
         let share = |part: &f64| {
             if total > 0.0 {
@@ -80,6 +89,7 @@ impl Evidence {
                 1.0 / self.information.len() as f64
             }
         };
-        self.information.iter().map(share).collect()
+        diagnostics.view_weights = self.information.iter().map(share).collect();
+        diagnostics.view_modularities.clone_from(&self.modularities);
     }
 }

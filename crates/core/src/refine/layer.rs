@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::fit::Warning;
-use crate::graph::{Csr, Graph, MultiViewGraph};
+use crate::fit::{Diagnostics, Warning};
+use crate::graph::{Csr, Graph};
 use crate::operator::inverse_roots;
 use crate::{Error, Result};
 
@@ -107,11 +107,25 @@ pub struct UsedViews {
 }
 
 impl UsedViews {
+    /// Keeps the layers that have an edge, and a weight above 0.
+    ///
+    /// # Errors
+    /// If none is left.
+    pub fn new(layers: &[Layer], weights: Option<&[f64]>) -> Result<Self> {
+        Self::without(
+            &layers
+                .iter()
+                .map(|layer| layer.graph.entry_count() == 0)
+                .collect::<Vec<_>>(),
+            weights,
+        )
+    }
+
     /// Keeps the views that are not `empty` and have a weight above 0.
     ///
     /// # Errors
     /// If none is left.
-    pub fn new(empty: &[bool], weights: Option<&[f64]>) -> Result<Self> {
+    pub fn without(empty: &[bool], weights: Option<&[f64]>) -> Result<Self> {
         let views = 0..empty.len();
         let counts =
             |&view: &usize| !empty[view] && weights.is_none_or(|weights| weights[view] > 0.0);
@@ -130,31 +144,27 @@ impl UsedViews {
         })
     }
 
-    /// Keeps the views of `graph` that have an edge between two nodes, each as [`Layer::of`] it.
-    ///
-    /// # Errors
-    /// If there is none.
-    pub fn layers(graph: &MultiViewGraph) -> Result<(Self, Vec<Layer>)> {
-        let mut layers: Vec<Layer> = graph.views().iter().map(Layer::of).collect();
-        let used = Self::new(
-            &layers
-                .iter()
-                .map(|layer| layer.graph.entry_count() == 0)
-                .collect::<Vec<_>>(),
-            None,
-        )?;
-        layers.retain(|layer| layer.graph.entry_count() > 0);
-        Ok((used, layers))
-    }
-
-    /// Adds the warnings to `diagnostics`, and gives its view weights a 0 for each view left out.
-    pub fn annotate(&self, diagnostics: &mut crate::Diagnostics) {
-        let mut weights = vec![0.0; self.total];
+    /// The items that belong to the used views.
+    pub fn keep<T: Clone>(&self, items: &[T]) -> Vec<T> {
         self.indices
             .iter()
-            .zip(&diagnostics.view_weights)
-            .for_each(|(&view, &weight)| weights[view] = weight);
-        diagnostics.view_weights = weights;
+            .map(|&view| items[view].clone())
+            .collect()
+    }
+
+    /// Adds the warnings to `diagnostics`, and gives its figures a 0 for each view left out.
+    pub fn annotate(&self, diagnostics: &mut Diagnostics) {
+        for figures in [
+            &mut diagnostics.view_weights,
+            &mut diagnostics.view_modularities,
+        ] {
+            let mut all = vec![0.0; if figures.is_empty() { 0 } else { self.total }];
+            self.indices
+                .iter()
+                .zip(figures.iter())
+                .for_each(|(&view, &figure)| all[view] = figure);
+            *figures = all;
+        }
         diagnostics.warnings.extend_from_slice(&self.warnings);
     }
 }

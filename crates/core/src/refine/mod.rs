@@ -13,7 +13,8 @@ use rayon::prelude::*;
 pub use backbone::Backbone;
 pub use layer::{Layer, Sign, UsedViews};
 pub use starts::{
-    EMBEDDING_TOLERANCE, Starts, Trust, embed, narrow_start, spectral_starts, wide_start,
+    EMBEDDING_TOLERANCE, Starts, Trust, embed, embedding_budget, narrow_start, spectral_starts,
+    wide_start,
 };
 
 use crate::Result;
@@ -121,7 +122,7 @@ impl Refinement<'_> {
                 }
             }
             diagnostics.objective = Some(evidence.cut(cut.unwrap_or(Cut::Normalized)));
-            diagnostics.view_weights = evidence.layer_shares();
+            evidence.weigh_views(&mut diagnostics);
             diagnostics.warnings.extend(warnings);
             Ok(Fit {
                 partition,
@@ -146,20 +147,24 @@ impl Refinement<'_> {
             }
             let evidence = Evidence::new(&layers, &labels, count);
             let (partition, warnings) = backbone.complete_with_singletons(&labels);
-            let (objective, view_weights) = (
-                Some(evidence.modularity(resolution)),
-                evidence.layer_shares(),
-            );
+            let objective = Some(evidence.modularity(resolution));
+            let mut diagnostics = Diagnostics {
+                objective,
+                warnings,
+                ..Diagnostics::default()
+            };
+            evidence.weigh_views(&mut diagnostics);
             Ok(Fit {
                 partition,
-                diagnostics: Diagnostics {
-                    objective,
-                    view_weights,
-                    warnings,
-                    ..Diagnostics::default()
-                },
+                diagnostics,
             })
         })
+    }
+
+    /// Reports how far each layer supports a partition that was found by other means.
+    pub fn weigh_views(self, partition: &Partition, diagnostics: &mut Diagnostics) {
+        Evidence::new(self.layers, partition.labels(), partition.cluster_count())
+            .weigh_views(diagnostics);
     }
 
     fn node_count(self) -> usize {

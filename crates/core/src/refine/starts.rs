@@ -9,10 +9,6 @@ use crate::{Operator, Result};
 /// little, while 0.2 loses accuracy.
 pub const EMBEDDING_TOLERANCE: f64 = 0.05;
 
-/// Products per panel after which an embedding is left as it is. Gaps that need more belong to
-/// meshes and nearest-neighbour graphs, which the multilevel starts solve.
-const EMBEDDING_BUDGET: usize = 40;
-
 /// Seedings of each k-means.
 const KMEANS_STARTS: usize = 10;
 
@@ -38,6 +34,13 @@ pub enum Trust {
     Sure,
 }
 
+/// Products per panel after which an embedding is left as it is. Gaps that need more than 40 belong
+/// to meshes and nearest-neighbour graphs, which the multilevel starts solve. On a small graph, ten
+/// times as many still take only milliseconds.
+pub fn embedding_budget(nodes: usize) -> usize {
+    (200_000 / nodes.max(1)).clamp(40, 400)
+}
+
 /// Finds the leading block of `operator`, accurately enough for `k` clusters.
 pub fn embed(
     operator: &impl Operator,
@@ -49,7 +52,7 @@ pub fn embed(
     solver.iterate(
         operator,
         Goal {
-            budget: EMBEDDING_BUDGET,
+            budget: embedding_budget(operator.dim()),
             ..goal
         },
         None,

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use partita::generate::Planted;
 use partita::ndarray::Array2;
 use partita::prelude::*;
-use partita::{Cut, Diagnostics, Eigensolver, Error, Warning};
+use partita::{Cut, Diagnostics, Eigensolver, Error, SignedOperator, SignedSpectral, Warning};
 use rand::seq::SliceRandom;
 use rand::{RngExt, SeedableRng};
 
@@ -35,6 +35,18 @@ impl Input for MultiViewGraph {
             .copied()
             .filter(|(u, v, _)| (u + v) % 3 > 0);
         Self::new([shape.graph(), isolated(shape.nodes).with(some).graph()]).unwrap()
+    }
+}
+
+/// A tenth of the edges turn into foes of another node.
+impl Input for SignedGraph {
+    fn from_shape(shape: &Shape) -> Self {
+        let graph = shape.graph();
+        let foes = graph
+            .edges()
+            .filter(|(u, v, _)| (u + v) % 10 == 3)
+            .map(|(u, v, weight)| (u, (v + 1) % shape.nodes, weight));
+        Self::from_layers(graph.clone(), isolated(shape.nodes).with(foes).graph()).unwrap()
     }
 }
 
@@ -249,6 +261,58 @@ fn spectral_with_an_objective() {
 fn leiden() {
     obeys_the_contract::<Graph, _>(Count::Found, LARGE, |_| Leiden::new());
     obeys_the_contract::<MultiViewGraph, _>(Count::Found, LARGE, |_| Leiden::new());
+}
+
+#[test]
+fn power_mean() {
+    obeys_the_contract::<MultiViewGraph, _>(Count::Given, LARGE, PowerMean::new);
+    obeys_the_contract::<SignedGraph, _>(Count::Given, LARGE, PowerMean::new);
+    obeys_the_contract::<MultiViewGraph, _>(Count::Given, 10_000, PowerMean::paper);
+    obeys_the_contract::<SignedGraph, _>(Count::Given, 10_000, PowerMean::paper);
+}
+
+#[test]
+fn power_mean_at_other_powers() {
+    for (power, large) in [
+        (f64::NEG_INFINITY, 2000),
+        (-1.0, LARGE),
+        (0.0, 10_000),
+        (2.0, 10_000),
+        (f64::INFINITY, 100),
+    ] {
+        obeys_the_contract::<SignedGraph, _>(Count::Given, large, |k| {
+            PowerMean::new(k).power(power)
+        });
+    }
+}
+
+#[test]
+fn signed_spectral() {
+    use SignedOperator::*;
+    for operator in [
+        SignedRatio,
+        SignedNormalized,
+        BalanceRatio,
+        BalanceNormalized,
+        Sponge,
+        SymmetricSponge,
+    ] {
+        obeys_the_contract::<SignedGraph, _>(Count::Given, 5000, |k| {
+            SignedSpectral::new(k, operator)
+        });
+    }
+    // Its weights are counts, so their unit matters.
+    let bethe = |k| SignedSpectral::new(k, BetheHessian);
+    survives_degenerate_input::<SignedGraph, _>(Count::Given, bethe);
+    can_be_cancelled_at_any_step::<SignedGraph>(&bethe(3));
+    gives_the_same_bits_on_any_threads::<SignedGraph>(&bethe(3), LARGE);
+}
+
+#[test]
+fn dml() {
+    obeys_the_contract::<MultiViewGraph, _>(Count::Given, LARGE, Dml::new);
+    obeys_the_contract::<Graph, _>(Count::Found, 10_000, |_| Dml::auto());
+    obeys_the_contract::<MultiViewGraph, _>(Count::Found, 5000, |_| Dml::attractor(0.5));
 }
 
 #[test]

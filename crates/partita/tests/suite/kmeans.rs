@@ -22,7 +22,8 @@ fn three_spots() -> Array2<f64> {
 fn splits_into(points: &Array2<f64>, sizes: &[usize], inertia: Option<f64>) {
     for seed in SEEDS {
         let fit = KMeans::new(sizes.len()).seed(seed).fit(points).unwrap();
-        assert_eq!(fit.partition, groups(sizes));
+        assert_eq!(fit.partition.sizes(), sizes);
+        assert_groups(&fit.partition, sizes);
         assert_close(&fit.diagnostics.objective, inertia.as_slice(), 1e-6);
     }
 }

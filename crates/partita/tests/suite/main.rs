@@ -2,8 +2,12 @@
 
 mod building;
 mod contract;
+mod dml;
 mod eigen;
 mod kmeans;
 mod one_graph;
+mod power_mean;
 mod scores;
+mod several_views;
 mod shapes;
+mod signed;

@@ -79,7 +79,7 @@ impl Engine<'_> {
             Grouping::Parts => level.aggregate(objective, &clustering.labels, &order),
         };
         // A level that hardly shrinks would cost as much as this one, again and again.
-        if count as f64 > 0.98 * groups.len() as f64 {
+        if count as f64 >= 0.98 * groups.len() as f64 {
             return Ok(());
         }
         let coarse = level.contract(&groups, count);

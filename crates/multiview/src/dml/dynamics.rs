@@ -1,0 +1,181 @@
+//! The sweeps that take strengths and couplings to their steady state.
+
+use partita_core::toolkit::{Csr, Layer, report};
+use partita_core::{Monitor, Result, Stage};
+
+use super::couplings::Couplings;
+use super::metric::LearnedMetric;
+use super::pull::Panels;
+use super::topology::{Topology, View};
+use super::{Dml, Rule};
+
+/// The adaptive rule takes full steps for this many sweeps, and then halves them, so it must end.
+const FULL_STEPS: usize = 10;
+
+/// Under the fixed-cohesion rule, a strength this near 0 or 1 is there for good.
+const SNAP: f64 = 1e-7;
+
+pub(super) fn learn(
+    settings: &Dml,
+    layers: Vec<Layer>,
+    monitor: Monitor<'_>,
+) -> Result<LearnedMetric> {
+    report(monitor, Stage::Preparation, 0)?;
+    let (rule, topology) = (settings.rule, Topology::new(layers));
+    let mut strengths: Vec<Csr> = topology.views.iter().map(View::jaccard).collect();
+    let mut couplings = Couplings::new(&topology);
+    let size = if rule == Rule::Adaptive {
+        settings.panel
+    } else {
+        usize::MAX
+    };
+    let mut panels = Panels::new(&topology, topology.panels(rule, &strengths, size));
+    let arcs: usize = strengths.iter().map(Csr::entry_count).sum();
+
+    let (mut sweeps, mut changes, mut converged) = (0, [0.0; 2], false);
+    while sweeps < settings.max_iterations && !converged {
+        let [fused, forces] = [
+            fuse(&topology, &strengths),
+            forces(&topology, rule, &strengths, &couplings),
+        ];
+        let moving = |v: usize| {
+            rule == Rule::Adaptive
+                || strengths
+                    .iter()
+                    .flat_map(|s| s.values_of(v))
+                    .any(|&s| 0.0 < s && s < 1.0)
+        };
+        let inward = panels.pulls(
+            &topology,
+            rule,
+            [&fused, &forces],
+            moving,
+            (monitor, sweeps),
+        )?;
+        let outward: Csr = inward.refill(
+            || (),
+            |(), u, out| {
+                out.iter_mut()
+                    .zip(&topology.reverse[inward.span(u)])
+                    .for_each(|(out, &arc)| *out = inward.values()[arc]);
+            },
+        );
+        sweeps += 1;
+        let rate = if rule == Rule::Adaptive {
+            0.5f64.powi(sweeps.saturating_sub(FULL_STEPS).min(2000) as i32)
+        } else {
+            1.0
+        };
+        (couplings, changes[1]) = couplings.updated(&topology, &strengths, rate);
+
+        let (mut total, mut largest) = (0.0, 0.0f64);
+        for (view, old) in topology.views.iter().zip(&mut strengths) {
+            let new = match rule {
+                Rule::Adaptive => adapt(view, old, [&outward, &inward], rate),
+                Rule::Attractor(_) => attract(view, old, [&outward, &inward]),
+            };
+            for change in old
+                .values()
+                .iter()
+                .zip(new.values())
+                .map(|(old, new)| (new - old).abs())
+            {
+                (total, largest) = (
+                    total + change,
+                    if change > largest { change } else { largest },
+                );
+            }
+            *old = new;
+        }
+        changes[0] = total / arcs.max(1) as f64;
+        converged = if rule == Rule::Adaptive {
+            changes.iter().all(|&change| change < settings.tolerance)
+        } else {
+            largest <= SNAP
+        };
+    }
+    Ok(LearnedMetric::new(
+        topology, strengths, couplings, sweeps, changes, converged,
+    ))
+}
+
+/// Each pair's largest strength in any view.
+pub(super) fn fuse(topology: &Topology, strengths: &[Csr]) -> Csr {
+    topology.union.refill(
+        || (),
+        |(), u, out: &mut [f64]| {
+            for (view, strengths) in topology.views.iter().zip(strengths) {
+                view.slots_of(u)
+                    .zip(strengths.values_of(u))
+                    .for_each(|(slot, &strength)| out[slot] = out[slot].max(strength));
+            }
+        },
+    )
+}
+
+/// The force of each arc, in which the views count as far as they are reliable at its source.
+fn forces(topology: &Topology, rule: Rule, strengths: &[Csr], couplings: &Couplings) -> Csr {
+    topology.union.refill(
+        || vec![0.0; strengths.len()],
+        |reliabilities, u, out| {
+            couplings.reliabilities(topology, u, reliabilities);
+            let total: f64 = reliabilities.iter().sum();
+            for ((view, strengths), reliability) in topology
+                .views
+                .iter()
+                .zip(strengths)
+                .zip(reliabilities.iter())
+            {
+                for ((slot, share), strength) in view.arcs(rule, u).zip(strengths.values_of(u)) {
+                    out[slot] += reliability / total * share * strength.sin();
+                }
+            }
+        },
+    )
+}
+
+/// Compares each edge's pull with that on the other edges of its ends, in its own view.
+fn adapt(view: &View, old: &Csr, [outward, inward]: [&Csr; 2], rate: f64) -> Csr {
+    let means = old.map_rows(|u| {
+        view.arcs(Rule::Adaptive, u)
+            .map(|(slot, share)| share * outward.values_of(u)[slot].max(0.0))
+            .sum::<f64>()
+    });
+    let relative = |pull: f64, mean: f64| {
+        if mean > 0.0 {
+            pull.max(0.0) / mean
+        } else {
+            1.0
+        }
+    };
+    old.refill(
+        || (),
+        |(), u, out| {
+            for ((out, slot), (v, strength)) in out.iter_mut().zip(view.slots_of(u)).zip(old.row(u))
+            {
+                let both = relative(outward.values_of(u)[slot], means[u])
+                    + relative(inward.values_of(u)[slot], means[v as usize]);
+                *out = strength + rate * ((both / 2.0).min(1.0) - strength);
+            }
+        },
+    )
+}
+
+/// Adds the pulls to each strength that has not reached 0 or 1.
+fn attract(view: &View, old: &Csr, [outward, inward]: [&Csr; 2]) -> Csr {
+    old.refill(
+        || (),
+        |(), u, out| {
+            for ((out, slot), &strength) in
+                out.iter_mut().zip(view.slots_of(u)).zip(old.values_of(u))
+            {
+                *out = match strength + (outward.values_of(u)[slot] + inward.values_of(u)[slot]) {
+                    _ if strength == 0.0 || strength == 1.0 => strength,
+                    moved if moved < SNAP => 0.0,
+                    moved if moved > 1.0 - SNAP => 1.0,
+                    moved => moved,
+                };
+            }
+        },
+    )
+}

@@ -1,0 +1,159 @@
+//! What stays fixed while the dynamics run: the views, their union, and how the two line up.
+
+use partita_core::toolkit::{Csr, Layer, running_total};
+
+use super::Rule;
+
+/// One view, tied to the union graph.
+#[derive(Clone, Debug)]
+pub(super) struct View {
+    pub(super) layer: Layer,
+    /// For each arc, its place within the same row of the union.
+    pub(super) slots: Vec<u32>,
+}
+
+/// The views and their union.
+#[derive(Clone, Debug)]
+pub(super) struct Topology {
+    pub(super) views: Vec<View>,
+    pub(super) union: Csr,
+    /// For each arc of the union, the arc in the other direction.
+    pub(super) reverse: Vec<usize>,
+}
+
+impl Topology {
+    /// `layers` have sorted rows and no loops.
+    pub(super) fn new(layers: Vec<Layer>) -> Self {
+        let union = Layer::sum(&layers);
+        let mut next = union.offsets().to_vec();
+        let reverse = union.columns().iter().map(|&v| {
+            next[v as usize] += 1;
+            next[v as usize] - 1
+        });
+        let tie = |layer: Layer| {
+            let mut slots = Vec::with_capacity(layer.graph.entry_count());
+            for u in 0..union.row_count() {
+                let mut all = union.columns_of(u).iter().zip(0..);
+                slots.extend(
+                    layer
+                        .graph
+                        .columns_of(u)
+                        .iter()
+                        .filter_map(|v| Some(all.find(|slot| slot.0 == v)?.1)),
+                );
+            }
+            View { layer, slots }
+        };
+        Self {
+            reverse: reverse.collect(),
+            views: layers.into_iter().map(tie).collect(),
+            union,
+        }
+    }
+
+    pub(super) fn node_count(&self) -> usize {
+        self.union.row_count()
+    }
+
+    /// For each node, the union arcs to the `size` neighbours that matter most to it. Only these
+    /// pass on influence, so that a hub costs no more than any other node.
+    pub(super) fn panels(
+        &self,
+        rule: Rule,
+        strengths: &[Csr],
+        size: usize,
+    ) -> (Vec<usize>, Vec<usize>) {
+        let choose = |u: usize| {
+            let mut arcs: Vec<usize> = self.union.span(u).collect();
+            if arcs.len() > size {
+                let mut importance = vec![0.0; arcs.len()];
+                for (view, strengths) in self.views.iter().zip(strengths) {
+                    for ((slot, share), strength) in view.arcs(rule, u).zip(strengths.values_of(u))
+                    {
+                        importance[slot] += share * strength;
+                    }
+                }
+                // Rounding makes ties exact, whatever the order of the views.
+                let (first, key) = (arcs[0], |slot: usize| importance[slot] as f32);
+                arcs.select_nth_unstable_by(size, |a, b| {
+                    key(b - first).total_cmp(&key(a - first)).then(a.cmp(b))
+                });
+                arcs.truncate(size);
+                arcs.sort_unstable();
+            }
+            arcs
+        };
+        let panels = self.union.map_rows(choose);
+        (running_total(panels.iter().map(Vec::len)), panels.concat())
+    }
+}
+
+impl View {
+    pub(super) fn degree(&self, u: usize) -> usize {
+        self.layer.graph.span(u).len()
+    }
+
+    pub(super) fn slots_of(&self, u: usize) -> impl Iterator<Item = usize> {
+        self.slots[self.layer.graph.span(u)]
+            .iter()
+            .map(|&slot| slot as usize)
+    }
+
+    /// The arcs of `u`: each one's slot in the union, and its share of the node's attention.
+    pub(super) fn arcs(&self, rule: Rule, u: usize) -> impl Iterator<Item = (usize, f64)> {
+        let (even, per_weight) = (1.0 / self.degree(u) as f64, 1.0 / self.layer.degrees[u]);
+        let share = move |&weight: &f64| {
+            if rule == Rule::Adaptive {
+                weight * per_weight
+            } else {
+                even
+            }
+        };
+        self.slots_of(u)
+            .zip(self.layer.graph.values_of(u).iter().map(share))
+    }
+
+    /// The Jaccard similarity of the two ends of each edge, weighted if the weights differ.
+    pub(super) fn jaccard(&self) -> Csr {
+        let Layer { graph, degrees, .. } = &self.layer;
+        let uniform = graph.values().iter().all(|&weight| weight == 1.0);
+        // Each edge is measured from its busier end, which makes a star linear.
+        let is_below = |v: usize, u: usize| (self.degree(v), v) < (self.degree(u), u);
+        let half: Csr = graph.refill(
+            || vec![0.0; graph.row_count()],
+            |marks, u, out| {
+                graph
+                    .row(u)
+                    .for_each(|(x, weight)| marks[x as usize] = weight);
+                for (out, (v, weight)) in out
+                    .iter_mut()
+                    .zip(graph.row(u))
+                    .filter(|(_, (v, _))| is_below(*v as usize, u))
+                {
+                    let both = |(x, own): (u32, f64)| {
+                        f64::from(marks[x as usize] > 0.0) * (own + marks[x as usize])
+                    };
+                    let shared: f64 = graph.row(v as usize).map(both).sum();
+                    let total = degrees[u] + degrees[v as usize];
+                    *out = if uniform {
+                        (shared / 2.0 + 2.0) / (total - shared / 2.0)
+                    } else {
+                        (2.0 * weight + shared) / total
+                    }
+                    .min(1.0);
+                }
+                graph
+                    .columns_of(u)
+                    .iter()
+                    .for_each(|&x| marks[x as usize] = 0.0);
+            },
+        );
+        half.map(|u, v, strength| {
+            if is_below(v, u) {
+                strength
+            } else {
+                half.get(v, u as u32)
+            }
+        })
+    }
+}
