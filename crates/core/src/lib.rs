@@ -25,6 +25,7 @@ mod graph;
 mod kernel;
 mod kmeans;
 mod methods;
+mod model;
 mod operator;
 mod random;
 mod refine;
@@ -46,6 +47,7 @@ pub use graph::{
 pub use kernel::{LANES, Panel, Real, Row};
 pub use kmeans::{KMeans, KMeansModel};
 pub use methods::{Embedding, Leiden, Spectral};
+pub use model::{ClusterModel, Layered, Prediction};
 pub use operator::{FnOperator, Laplacian, Operator, ScaledMatrix, Scratch, Step};
 pub use scores::Cut;
 
@@ -55,15 +57,16 @@ pub use scores::Cut;
 pub mod toolkit {
     pub use pulp;
 
-    pub use crate::eigen::{Goal, Gram, Ritz, Stop, TwoSided, block_width};
+    pub use crate::eigen::{Goal, Gram, Ritz, Stop, TwoSided, block_width, invert_definite};
     pub use crate::error::*;
-    pub use crate::fit::{UNASSIGNED, UNWATCHED, place_the_rest, renumber, report};
+    pub use crate::fit::{UNASSIGNED, UNWATCHED, heaviest, place_the_rest, renumber, report};
     pub use crate::graph::{
         Accumulator, Csr, Groups, Loops, RowWriter, Signs, components, root, running_total,
     };
     pub use crate::kernel::*;
     pub use crate::kmeans::{cluster_directions, ensure_k_clusters};
     pub use crate::methods::{label_linked_nodes, regularized_starts};
+    pub use crate::model::{Damping, check_edge, confidence_in};
     pub use crate::operator::{inverse_roots, regularized_adjacency};
     pub use crate::random::{Random, derive_seed, stream};
     pub use crate::refine::*;

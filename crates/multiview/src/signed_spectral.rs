@@ -118,7 +118,8 @@ impl SignedSpectral {
                     .lowest(count, &solver, monitor);
             }
             SymmetricSponge => {
-                return Pencil::symmetric(layers, solver.accuracy()).lowest(count, &solver, monitor);
+                return Pencil::symmetric(layers, solver.accuracy())
+                    .lowest(count, &solver, monitor);
             }
             SignedRatio => (plain(1.0, degrees), unit, 0.0),
             BalanceRatio => (plain(1.0, friends), unit, 0.0),

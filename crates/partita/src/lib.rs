@@ -16,18 +16,24 @@
 //!
 //! Build with `--release`: without optimisation the kernels run about 100 times slower.
 
+pub use partita_cocluster::{
+    Cgbc, CgbcOptimum, CoClusters, Cocluster, EdgeClusters, EdgeWeights, Learner, Membership,
+    OverlappingGroups, RowModel, StarClusters,
+};
 pub use partita_core::*;
 pub use partita_io as io;
 pub use partita_multiview::{Dml, LearnedMetric, PowerMean, SignedOperator, SignedSpectral};
 
 /// Seeded random inputs whose true clusters are known.
 pub mod generate {
+    pub use partita_cocluster::PlantedGroups;
     pub use partita_core::generate::*;
     pub use partita_multiview::BlockModel;
 }
 
 /// Scores of clusters: against known ones, or on the graph itself.
 pub mod scores {
+    pub use partita_cocluster::{CoverAgreement, cover_agreement};
     pub use partita_core::scores::*;
     pub use partita_multiview::{frustration, signed_modularity};
 }
@@ -36,7 +42,8 @@ pub mod scores {
 pub mod prelude {
     pub use crate::io::Reader;
     pub use crate::{
-        BipartiteGraph, Cover, Dml, Fit, Graph, KMeans, Leiden, MultiViewGraph, NodeNames,
-        Partition, Partitioner, PowerMean, SignedGraph, Spectral, StarGraph, scores,
+        BipartiteGraph, Cgbc, ClusterModel, Cocluster, Cover, Dml, Fit, Graph, KMeans, Leiden,
+        MultiViewGraph, NodeNames, OverlappingGroups, Partition, Partitioner, PowerMean, RowModel,
+        SignedGraph, Spectral, StarGraph, scores,
     };
 }

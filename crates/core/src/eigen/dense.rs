@@ -5,7 +5,8 @@ use std::fmt::Debug;
 use faer::diag::Diag;
 use faer::dyn_stack::{MemBuffer, MemStack};
 use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
-use faer::{Mat, Par};
+use faer::linalg::solvers::DenseSolveCore;
+use faer::{Mat, Par, Side};
 use ndarray::{Array1, Array2, ArrayView2, s};
 
 use crate::{Error, Result};
@@ -44,6 +45,18 @@ pub(super) fn eigh(
         values.iter().rev().map(|value| value * unit).collect(),
         vectors.slice_move(s![.., ..;-1]),
     ))
+}
+
+/// Returns the inverse of a small symmetric matrix, or `None` unless it is positive definite.
+pub fn invert_definite(matrix: ArrayView2<'_, f64>) -> Option<Array2<f64>> {
+    let n = matrix.nrows();
+    let inverse = Mat::from_fn(n, n, |i, j| matrix[[i, j]])
+        .llt(Side::Lower)
+        .ok()?
+        .inverse();
+    inverse
+        .is_all_finite()
+        .then(|| Array2::from_shape_fn((n, n), |at| inverse[at]))
 }
 
 /// The default backend: faer, in pure Rust.

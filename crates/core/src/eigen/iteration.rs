@@ -37,6 +37,8 @@ pub struct Goal {
     pub stop: Stop,
     /// After this many products per panel, no further round starts.
     pub budget: usize,
+    /// Whether to give up at once when the budget is clearly too small.
+    pub impatient: bool,
 }
 
 /// A stopping rule.
@@ -58,6 +60,7 @@ impl Goal {
             end: End::Largest,
             stop,
             budget: usize::MAX,
+            impatient: true,
         }
     }
 }
@@ -321,7 +324,10 @@ impl Steering {
             previous = worst;
             self.widen_if_crowded(problem, subspace)?;
             let needed = self.plan(subspace);
-            if needed > self.goal.budget && self.progress(subspace).0 > HOPELESS {
+            if self.goal.impatient
+                && needed > self.goal.budget
+                && self.progress(subspace).0 > HOPELESS
+            {
                 return Ok(Ending::Hopeless);
             }
             self.round(problem, subspace)?;

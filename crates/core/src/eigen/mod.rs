@@ -14,7 +14,7 @@ use ndarray::{Array2, ArrayView2};
 
 #[cfg(feature = "lapack")]
 pub use dense::Lapack;
-pub use dense::{DenseBackend, Faer};
+pub use dense::{DenseBackend, Faer, invert_definite};
 pub use iteration::{Goal, Ritz, Stop, block_width};
 pub use svd::{Gram, RectangularOperator, Svd, TwoSided};
 

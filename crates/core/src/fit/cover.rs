@@ -17,6 +17,8 @@ use crate::graph::{Csr, Signs};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Cover {
     strengths: Csr,
+    /// The weight that each node's strengths are shares of.
+    activity: Vec<f64>,
 }
 
 impl Cover {
@@ -29,9 +31,17 @@ impl Cover {
         clusters: usize,
         memberships: impl IntoIterator<Item = (u32, u32, f64)>,
     ) -> Result<Self> {
-        Ok(Self {
-            strengths: Csr::from_entries(nodes, clusters, memberships, Signs::NonNegative)?,
-        })
+        let strengths = Csr::from_entries(nodes, clusters, memberships, Signs::NonNegative)?;
+        Ok(Self::with_activity(strengths, vec![1.0; nodes]))
+    }
+
+    /// Wraps sorted rows of strengths, which are shares of each node's `activity`.
+    #[doc(hidden)]
+    pub fn with_activity(strengths: Csr, activity: Vec<f64>) -> Self {
+        Self {
+            strengths,
+            activity,
+        }
     }
 
     /// The number of nodes, members of something or not.
@@ -62,12 +72,39 @@ impl Cover {
             .map(|cluster| members.columns_of(cluster).to_vec())
             .collect()
     }
+
+    /// The `count` members that put the most weight into each cluster, heaviest first: for
+    /// user-tag groups, each group's top tags.
+    pub fn top_members(&self, count: usize) -> Vec<Vec<u32>> {
+        let members = self.strengths.transpose();
+        members.map_rows(|cluster| {
+            let weigh =
+                |(node, strength): (u32, f64)| (node, strength * self.activity[node as usize]);
+            heaviest(members.row(cluster).map(weigh).collect(), count)
+        })
+    }
+
+    /// The strengths, with a row for each node.
+    #[doc(hidden)]
+    pub fn csr(&self) -> &Csr {
+        &self.strengths
+    }
 }
 
 impl From<&Partition> for Cover {
     fn from(partition: &Partition) -> Self {
-        Self {
-            strengths: Csr::indicator(partition.labels(), partition.cluster_count()),
-        }
+        let strengths = Csr::indicator(partition.labels(), partition.cluster_count());
+        Self::with_activity(strengths, vec![1.0; partition.node_count()])
     }
+}
+
+/// The `count` items of the largest weight, heaviest first; the lowest on a tie.
+pub fn heaviest(mut items: Vec<(u32, f64)>, count: usize) -> Vec<u32> {
+    let order = |a: &(u32, f64), b: &(u32, f64)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
+    if items.len() > count {
+        items.select_nth_unstable_by(count, order);
+        items.truncate(count);
+    }
+    items.sort_unstable_by(order);
+    items.iter().map(|item| item.0).collect()
 }

@@ -7,7 +7,7 @@ mod progress;
 
 use std::fmt::Debug;
 
-pub use cover::Cover;
+pub use cover::{Cover, heaviest};
 pub use diagnostics::{Diagnostics, Start, Warning};
 pub use partition::{Partition, UNASSIGNED, place_the_rest, renumber};
 pub use progress::{Monitor, Progress, Stage, UNWATCHED, report};

@@ -7,7 +7,8 @@ use std::hash::Hash;
 use foldhash::{HashMap, HashMapExt};
 
 /// One cluster for every node. Clusters are numbered from 0 by their first member, so equal
-/// partitions have equal labels.
+/// partitions have equal labels. Only the columns or leaves of a co-clustering differ: they carry
+/// the numbers of the rows that they belong with.
 ///
 /// ```
 /// # use partita_core::Partition;
@@ -33,6 +34,16 @@ impl Partition {
         Self {
             labels,
             cluster_count: numbers.len(),
+        }
+    }
+
+    /// Labels below `cluster_count` that keep their numbers, because they follow those of another
+    /// kind of node. Clusters may be empty.
+    #[doc(hidden)]
+    pub fn aligned(labels: Vec<u32>, cluster_count: usize) -> Self {
+        Self {
+            labels,
+            cluster_count,
         }
     }
 

@@ -5,8 +5,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::{Accumulator, SparseView};
-use crate::fit::UNASSIGNED;
+use super::SparseView;
 use crate::kernel::{Real, prefetch, split_by, work_ranges, zeroed};
 
 /// Where the entries are. Matrices that differ only in their values share it.
@@ -23,15 +22,6 @@ struct Pattern {
 pub struct Csr<T = f64> {
     pattern: Arc<Pattern>,
     values: Arc<Vec<T>>,
-}
-
-/// Whether a contraction keeps the weight inside each group.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Loops {
-    /// As the diagonal.
-    Keep,
-    /// Not at all.
-    Drop,
 }
 
 impl<T: Real> Csr<T> {
@@ -294,161 +284,6 @@ impl Csr {
             return self.clone();
         }
         self.divided_by(self.largest())
-    }
-
-    /// Keeps the entries for which `change(row, column, value)` gives a new value.
-    pub fn filter_map(&self, change: impl Fn(usize, u32, f64) -> Option<f64> + Sync) -> Self {
-        Self::build(
-            self.column_count(),
-            self.offsets(),
-            || (),
-            |(), i, out| {
-                for (j, value) in self.row(i) {
-                    if let Some(value) = change(i, j, value) {
-                        out.push(j, value);
-                    }
-                }
-            },
-        )
-    }
-
-    /// The rows `rows`, in that order, with column `j` renamed `position[j]`, or dropped where
-    /// that is [`UNASSIGNED`].
-    pub fn select(&self, rows: &[u32], position: &[u32], column_count: usize) -> Self {
-        let room = running_total(rows.iter().map(|&i| self.span(i as usize).len()));
-        Self::build(
-            column_count,
-            &room,
-            || (),
-            |(), at, out| {
-                if let Some(&soon) = rows.get(at + 8) {
-                    self.prefetch_row(soon as usize);
-                }
-                for (j, value) in self.row(rows[at] as usize) {
-                    if position[j as usize] != UNASSIGNED {
-                        out.push(position[j as usize], value);
-                    }
-                }
-            },
-        )
-    }
-
-    /// The weighted sum of matrices of magnitudes, which have one shape. Rows come out sorted.
-    pub fn weighted_sum(terms: &[(f64, &Self)]) -> Self {
-        let (first, columns) = (terms[0].1, terms[0].1.column_count());
-        let room = |i: usize| terms.iter().map(|(_, matrix)| matrix.offsets()[i]).sum();
-        let room: Vec<usize> = (0..=first.row_count()).map(room).collect();
-        Self::build(
-            columns,
-            &room,
-            || Accumulator::new(columns),
-            |sums, i, out| {
-                for (weight, matrix) in terms {
-                    sums.extend(matrix.row(i).map(|(j, value)| (j, weight * value)));
-                }
-                sums.sort();
-                sums.drain(|j, sum| out.push(j, sum));
-            },
-        )
-    }
-
-    /// The product of two matrices of magnitudes, with sorted rows, and without the entries for
-    /// which `keep(row, column)` fails. It takes [`product_work`](Self::product_work) steps.
-    pub fn product(&self, other: &Self, keep: impl Fn(usize, u32) -> bool + Sync) -> Self {
-        let columns = other.column_count();
-        let room = running_total(
-            self.product_work(other)
-                .into_iter()
-                .map(|work| work.min(columns)),
-        );
-        Self::build(
-            columns,
-            &room,
-            || Accumulator::new(columns),
-            |sums, i, out| {
-                for (j, factor) in self.row(i) {
-                    sums.extend(
-                        other
-                            .row(j as usize)
-                            .map(|(column, value)| (column, factor * value)),
-                    );
-                }
-                sums.sort();
-                sums.drain(|column, sum| {
-                    if keep(i, column) {
-                        out.push(column, sum);
-                    }
-                });
-            },
-        )
-    }
-
-    /// For each row, the number of terms in its product with `other`.
-    pub fn product_work(&self, other: &Self) -> Vec<usize> {
-        self.map_rows(|i| {
-            self.columns_of(i)
-                .iter()
-                .map(|&j| other.span(j as usize).len())
-                .sum()
-        })
-    }
-
-    /// Returns `PᵀAP` for a square matrix of magnitudes: the total weight between every two
-    /// groups of nodes. Rows come out unsorted.
-    pub fn contract(&self, labels: &[u32], count: usize, loops: Loops) -> Self {
-        let groups = Groups::new(labels, count);
-        let entries = |g| {
-            groups
-                .get(g)
-                .iter()
-                .map(|&i| self.span(i as usize).len())
-                .sum::<usize>()
-        };
-        let room = running_total((0..count).map(entries));
-        Self::build(
-            count,
-            &room,
-            || Accumulator::new(count),
-            |sums, group, out| {
-                for at in groups.offsets[group]..groups.offsets[group + 1] {
-                    if let Some(&soon) = groups.members.get(at + 6) {
-                        self.prefetch_row(soon as usize);
-                    }
-                    let row = self.row(groups.members[at] as usize);
-                    sums.extend(row.map(|(j, weight)| (labels[j as usize], weight)));
-                }
-                sums.drain(|other, sum| {
-                    if other as usize != group || loops == Loops::Keep {
-                        out.push(other, sum);
-                    }
-                });
-            },
-        )
-    }
-}
-
-/// The nodes of each group, in rising order.
-#[derive(Clone, Debug)]
-pub struct Groups {
-    offsets: Vec<usize>,
-    members: Vec<u32>,
-}
-
-impl Groups {
-    /// Sorts nodes by their labels, which are below `count`.
-    pub fn new(labels: &[u32], count: usize) -> Self {
-        let offsets = running_counts(count, labels.iter().copied());
-        let (mut next, mut members) = (offsets.clone(), vec![0; labels.len()]);
-        for (node, &label) in labels.iter().enumerate() {
-            members[next[label as usize]] = node as u32;
-            next[label as usize] += 1;
-        }
-        Self { offsets, members }
-    }
-
-    /// The nodes of one group.
-    pub fn get(&self, group: usize) -> &[u32] {
-        &self.members[self.offsets[group]..self.offsets[group + 1]]
     }
 }
 

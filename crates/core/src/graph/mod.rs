@@ -1,6 +1,7 @@
 //! Validated inputs. A graph that exists is finite and, where it must be, symmetric.
 
 mod accumulator;
+mod algebra;
 mod assemble;
 mod bipartite;
 mod components;
@@ -13,11 +14,12 @@ mod signed;
 mod undirected;
 
 pub use accumulator::Accumulator;
+pub use algebra::{Groups, Loops};
 pub use assemble::{MAX_NODES, RowWriter, Signs};
 pub use bipartite::{BipartiteGraph, StarGraph};
 pub use components::{components, root};
 pub(crate) use components::{components_within, local_order};
-pub use csr::{Csr, Groups, Loops, running_total};
+pub use csr::{Csr, running_total};
 pub use matrix::{Matrix, SparseMatrix, SparseView};
 pub use multiview::MultiViewGraph;
 pub use names::NodeNames;

@@ -20,6 +20,11 @@ impl<T: Real> SmallMatrix<T> {
         Self(Block::from_array(matrix))
     }
 
+    /// The number of columns.
+    pub fn width(&self) -> usize {
+        self.0.width
+    }
+
     /// Adds panel `panel` of `x·self` to `out`. `x(p)` gives the same rows of the left factor's
     /// panel `p`.
     #[inline(always)]
@@ -112,6 +117,18 @@ impl<T: Real> Block<T> {
         &mut self.panels[column / LANES][row].0[column % LANES]
     }
 
+    /// The panel that holds `column`, and its lane there.
+    #[inline]
+    pub fn column(&self, column: usize) -> (&[Row<T>], usize) {
+        (&self.panels[column / LANES], column % LANES)
+    }
+
+    /// As [`column`](Self::column), to be changed.
+    #[inline]
+    pub fn column_mut(&mut self, column: usize) -> (&mut [Row<T>], usize) {
+        (&mut self.panels[column / LANES], column % LANES)
+    }
+
     /// Copies the first entries of a row.
     #[inline]
     pub fn read_row(&self, row: usize, out: &mut [f64]) {
@@ -120,6 +137,51 @@ impl<T: Real> Block<T> {
                 *out = value.to_f64();
             }
         }
+    }
+
+    /// Scales the first columns by `scales`, drops the rest, and gives each row a length of 1. A row
+    /// that is negligible beside the longest becomes 0.
+    pub fn directions(&self, scales: &[f64]) -> Self {
+        let mut scaled = Self::zeros(self.rows, scales.len());
+        let factors = Block::<T>::from_fn(1, scales.len(), |_, j| scales[j]);
+        let mut squares = vec![0.0; self.rows];
+        let chunks = scaled
+            .chunks_mut()
+            .into_par_iter()
+            .zip(squares.par_chunks_mut(CHUNK));
+        chunks
+            .enumerate()
+            .for_each(|(chunk, (mut panels, squares))| {
+                vectorized!(|simd| for (at, square) in squares.iter_mut().enumerate() {
+                    let mut sum = Lanes::zero(simd);
+                    for ((out, x), factor) in
+                        panels.iter_mut().zip(&self.panels).zip(&factors.panels)
+                    {
+                        let x = Lanes::load(simd, &x[chunk * CHUNK + at])
+                            * Lanes::load(simd, &factor[0]);
+                        (out[at], sum) = (x.row(), x.mul_add(x, sum));
+                    }
+                    *square = sum.sum().to_f64();
+                });
+            });
+        let negligible = 1e-14 * squares.iter().copied().fold(0.0, f64::max);
+        let chunks = scaled
+            .chunks_mut()
+            .into_par_iter()
+            .zip(squares.par_chunks(CHUNK));
+        chunks.for_each(|(mut panels, squares)| {
+            vectorized!(|simd| for (at, &square) in squares.iter().enumerate() {
+                let stretch = T::from_f64(if square > negligible {
+                    square.sqrt().recip()
+                } else {
+                    0.0
+                });
+                for panel in &mut panels {
+                    panel[at] = Lanes::zero(simd).add_scaled(stretch, &panel[at]).row();
+                }
+            });
+        });
+        scaled
     }
 
     /// The column of each row's largest entry; the lowest on a tie.

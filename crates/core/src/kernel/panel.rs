@@ -101,3 +101,13 @@ impl<T: Real> DerefMut for Panel<T> {
         bytemuck::cast_slice_mut(&mut self.storage[self.used.clone()])
     }
 }
+
+/// Packs `values` into rows, and fills the last one up with `padding`.
+pub fn into_rows(values: impl IntoIterator<Item = f64>, padding: f32) -> Vec<Row<f32>> {
+    let mut rows = Vec::new();
+    for (at, value) in values.into_iter().enumerate() {
+        rows.resize(at / LANES + 1, Row([padding; LANES]));
+        rows[at / LANES].0[at % LANES] = value as f32;
+    }
+    rows
+}

@@ -13,7 +13,7 @@ const LIMITS: Limits = Limits {
     tolerance: 1e-3,
 };
 
-/// Scales the first columns of `vectors` by `scales` and each row to length 1, and returns exactly
+/// Scales the first columns of `vectors` by `scales` and each row to length 1, and returns up to
 /// `k` clusters of the rows, numbered by first member. A row of zeros stays.
 pub fn cluster_directions(
     vectors: &Block<f32>,
@@ -39,7 +39,7 @@ pub fn cluster_directions(
     }
     .run(&points, LIMITS)?
     .labels;
-    ensure_k_clusters(&mut labels, k);
+    renumber(&mut labels);
     Ok(labels)
 }
 

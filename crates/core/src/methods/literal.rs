@@ -20,6 +20,18 @@ pub struct Embedding {
     pub converged: bool,
 }
 
+impl Embedding {
+    /// Coordinates, with what `diagnostics` says of the solve behind them.
+    #[doc(hidden)]
+    pub fn new(coordinates: Array2<f64>, diagnostics: &crate::Diagnostics) -> Self {
+        Self {
+            coordinates,
+            eigenvalues: diagnostics.eigenvalues.clone(),
+            converged: diagnostics.converged,
+        }
+    }
+}
+
 impl From<Eigenpairs> for Embedding {
     fn from(pairs: Eigenpairs) -> Self {
         Self {

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::{Layer, Sign};
 use crate::fit::{Monitor, Stage, report};
 use crate::graph::Csr;
-use crate::kernel::{Block, CHUNK, LANES, Lanes, Row, SmallMatrix, Update};
+use crate::kernel::{Block, CHUNK, LANES, Lanes, Row, SmallMatrix, Update, into_rows};
 use crate::{Result, vectorized};
 
 const MAX_SWEEPS: usize = 50;
@@ -125,7 +125,7 @@ impl MeanField {
                     let costs = rates.dot(&volumes) * (layer.weight / volumes.sum());
                     Terms {
                         gains: SmallMatrix::new((rates.ln() * layer.weight).view()),
-                        costs: into_rows(&(-costs), 0.0),
+                        costs: into_rows(-costs, 0.0),
                     }
                 });
         let terms: Vec<Terms> = terms.collect();
@@ -204,7 +204,7 @@ impl State {
             sizes[label as usize] += 1.0;
         }
         let prior = into_rows(
-            &if model.signed {
+            if model.signed {
                 Array1::zeros(k)
             } else {
                 sizes.ln()
@@ -222,15 +222,6 @@ impl State {
             prior,
         }
     }
-}
-
-fn into_rows(values: &Array1<f64>, padding: f32) -> Vec<Row<f32>> {
-    let row = |first: usize| {
-        Row(std::array::from_fn(|lane| {
-            values.get(first + lane).map_or(padding, |&v| v as f32)
-        }))
-    };
-    (0..values.len()).step_by(LANES).map(row).collect()
 }
 
 /// Averages the probabilities of `rows` with the softmax of their scores. Returns the sum of each

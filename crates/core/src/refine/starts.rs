@@ -2,7 +2,7 @@
 
 use crate::eigen::{Eigensolver, Goal, Ritz, Stop};
 use crate::fit::{Diagnostics, Monitor, Start, Warning};
-use crate::kmeans::cluster_directions;
+use crate::kmeans::{cluster_directions, ensure_k_clusters};
 use crate::{Operator, Result};
 
 /// Residuals of this share of the gap are enough for labels: 0.01 costs 40% more and changes
@@ -108,10 +108,19 @@ pub fn wide_start(
             .take_while(|&&scale| scale > negligible)
             .count(),
     );
-    Ok((
-        Start::Wide,
-        cluster_directions(&ritz.vectors, &scales, k, KMEANS_STARTS, seed, monitor)?,
-    ))
+    Ok((Start::Wide, exactly_k(ritz, &scales, k, seed, monitor)?))
+}
+
+fn exactly_k(
+    ritz: &Ritz<f32>,
+    scales: &[f64],
+    k: usize,
+    seed: u64,
+    monitor: Monitor<'_>,
+) -> Result<Vec<u32>> {
+    let mut labels = cluster_directions(&ritz.vectors, scales, k, KMEANS_STARTS, seed, monitor)?;
+    ensure_k_clusters(&mut labels, k);
+    Ok(labels)
 }
 
 /// k-means on the leading `columns` vectors, unweighted.
@@ -124,14 +133,7 @@ pub fn narrow_start(
 ) -> Result<(Start, Vec<u32>)> {
     Ok((
         Start::Narrow,
-        cluster_directions(
-            &ritz.vectors,
-            &vec![1.0; columns],
-            k,
-            KMEANS_STARTS,
-            seed,
-            monitor,
-        )?,
+        exactly_k(ritz, &vec![1.0; columns], k, seed, monitor)?,
     ))
 }
 

@@ -1,0 +1,93 @@
+//! The weight between each leaf and each cluster of the centre.
+
+use partita_core::ndarray::{Array2, Axis};
+use partita_core::toolkit::{Block, CHUNK, Csr, UNASSIGNED};
+use partita_core::{KMeans, Monitor, Result};
+use rayon::prelude::*;
+
+/// Seedings of the k-means on leaves.
+const KMEANS_STARTS: usize = 4;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Counts {
+    /// A row for each leaf, and a column for each cluster.
+    pub(super) cells: Block<f32>,
+    /// The sum of each column.
+    pub(super) totals: Vec<f64>,
+}
+
+impl Counts {
+    pub(crate) fn new(links: &Csr, labels: &[u32], k: usize) -> Self {
+        let mut counts = Self {
+            cells: Block::zeros(links.column_count(), k),
+            totals: vec![0.0; k],
+        };
+        labels
+            .iter()
+            .enumerate()
+            .for_each(|(row, &label)| counts.add(links, row, label, 1.0));
+        counts
+    }
+
+    /// Adds `sign` times the edges of `row` to `cluster`.
+    pub(super) fn add(&mut self, links: &Csr, row: usize, cluster: u32, sign: f64) {
+        let mut sum = 0.0;
+        let (panel, lane) = self.cells.column_mut(cluster as usize);
+        for (leaf, weight) in links.row(row) {
+            // The floor keeps a leaf with one tiny weight from looking unlinked.
+            let cell = &mut panel[leaf as usize].0[lane];
+            *cell = (*cell + (sign * weight.max(1e-30)) as f32).max(0.0);
+            sum += weight;
+        }
+        self.totals[cluster as usize] += sign * sum;
+    }
+
+    /// Gives each leaf the cluster to which it has the most weight beyond chance. Leaves without an
+    /// edge get no label.
+    pub(crate) fn leaf_labels(&self) -> Vec<u32> {
+        let total: f64 = self.totals.iter().sum();
+        let label = |row: &mut Vec<f64>, leaf: usize| {
+            self.cells.read_row(leaf, row);
+            let chance = row.iter().sum::<f64>() / total;
+            let surpluses = row
+                .iter()
+                .zip(&self.totals)
+                .map(|(cell, own)| cell - chance * own);
+            let best = (0..).zip(surpluses).min_by(|a, b| b.1.total_cmp(&a.1));
+            best.filter(|_| chance > 0.0)
+                .map_or(UNASSIGNED, |best| best.0)
+        };
+        let leaves = (0..self.cells.rows()).into_par_iter().with_min_len(CHUNK);
+        leaves
+            .map_init(|| vec![0.0; self.totals.len()], label)
+            .collect()
+    }
+
+    /// Groups the leaves that spread alike over the clusters, by k-means under the Hellinger
+    /// distance. Leaves without an edge get no label.
+    pub(crate) fn leaf_clusters(
+        &self,
+        k: usize,
+        seed: u64,
+        monitor: Monitor<'_>,
+    ) -> Result<Vec<u32>> {
+        let cells = self.cells.to_array(self.totals.len());
+        let sums = cells.sum_axis(Axis(1));
+        let linked: Vec<usize> = (0..sums.len()).filter(|&leaf| sums[leaf] > 0.0).collect();
+        let profile = |(at, cluster): (usize, usize)| {
+            (cells[[linked[at], cluster]] / sums[linked[at]]).sqrt()
+        };
+        let points = Array2::from_shape_fn((linked.len(), cells.ncols()), profile);
+        let kmeans = KMeans::new(k)
+            .starts(KMEANS_STARTS)
+            .seed(seed)
+            .weights(sums.select(Axis(0), &linked).to_vec());
+        let model = kmeans.train_with(points.view(), monitor)?.partition;
+        let mut labels = vec![UNASSIGNED; sums.len()];
+        linked
+            .iter()
+            .zip(model.partition().labels())
+            .for_each(|(&leaf, &label)| labels[leaf] = label);
+        Ok(labels)
+    }
+}

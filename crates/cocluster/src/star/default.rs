@@ -1,0 +1,130 @@
+//! The default for stars: damp the weights, embed the centre, run k-means, and refine.
+
+use partita_core::ndarray::Array1;
+use partita_core::toolkit::{
+    Damping, EMBEDDING_TOLERANCE, Goal, Ritz, Stop, cluster_directions, in_pool, report,
+};
+use partita_core::{BipartiteGraph, Diagnostics, Eigensolver, Fit, LANES, Monitor, Result, Stage};
+
+use super::mixture::Mixture;
+use super::{Pencil, Star, Term};
+use crate::StarClusters;
+
+/// Each leaf's weight is raised by this many times the mean, so that rare leaves take no vector.
+const REGULARIZATION: f64 = 1.0;
+/// Seedings of the k-means.
+const KMEANS_STARTS: usize = 4;
+/// Products per panel after which the embedding is left as it is.
+const BUDGET: usize = 30;
+/// Below this leading eigenvalue, `f32` would see mostly rounding errors.
+const FAINT: f64 = 1e-4;
+/// Below this one, all rows are alike.
+const NOTHING: f64 = 1e-12;
+
+/// The settings of one search.
+#[derive(Clone, Copy)]
+pub(crate) struct Search<'a> {
+    pub(crate) k: usize,
+    pub(crate) beta: Option<&'a [f64]>,
+    pub(crate) solver: &'a Eigensolver,
+    pub(crate) seed: u64,
+    pub(crate) monitor: Monitor<'a>,
+}
+
+impl Search<'_> {
+    pub(crate) fn run(self, relations: &[BipartiteGraph]) -> Result<(Star, Fit<StarClusters>)> {
+        in_pool(|| {
+            report(self.monitor, Stage::Preparation, 0)?;
+            let star = Star::new(
+                relations
+                    .iter()
+                    .map(|relation| Damping::of(relation.csr()).1)
+                    .collect(),
+                self.beta,
+            )?;
+            star.ensure_k(self.k)?;
+            let nodes = star.centres.len()
+                + relations
+                    .iter()
+                    .map(BipartiteGraph::col_count)
+                    .sum::<usize>();
+            self.solver.ensure_memory(
+                format_args!("a model of {} clusters", self.k),
+                8.0 * nodes as f64 * self.k as f64,
+            )?;
+
+            let (start, mut diagnostics) = self.start(&star)?;
+            let found = start.iter().max().map_or(1, |&last| last as usize + 1);
+            let mut mixture = Mixture::new(
+                star.relations.iter().map(|relation| &relation.links),
+                start,
+                found,
+            );
+            diagnostics.iterations = mixture.refine(self.monitor)?;
+            diagnostics.view_weights = mixture.shares();
+            let fit = star.complete(&mixture.labels, Vec::new(), self.k, diagnostics);
+            Ok((star, fit))
+        })
+    }
+
+    /// k-means on up to `2k − 1` vectors, each weighted by the square of its eigenvalue.
+    fn start(self, star: &Star) -> Result<(Vec<u32>, Diagnostics)> {
+        let (n, k) = (star.centres.len(), self.k);
+        let beta = star.shares(self.beta)?;
+        if k == 1 {
+            return Ok((vec![0; n], Diagnostics::default()));
+        }
+        let terms: Vec<Term<'_>> = star
+            .relations
+            .iter()
+            .zip(beta)
+            .map(|(relation, weight)| Term {
+                relation,
+                weight,
+                penalty: 0.0,
+            })
+            .collect();
+        let mut diagonal = Array1::from_elem(n, 1.0 / n as f64);
+        terms
+            .iter()
+            .for_each(|term| diagonal.scaled_add(term.weight, &term.relation.row_shares));
+        let pencil = Pencil::new(&terms, REGULARIZATION, &diagonal);
+
+        let (columns, solver) = ((2 * k).min(n) - 1, self.solver.clone().seed(self.seed));
+        let width = (columns + 4).next_multiple_of(LANES).min(n);
+        let goal = Goal {
+            width,
+            budget: BUDGET,
+            impatient: false,
+            ..Goal::new(k - 1, n, Stop::Gap(EMBEDDING_TOLERANCE))
+        };
+        let mut ritz: Ritz<f32> = solver.iterate(&pencil, goal, None, self.monitor)?;
+        if ritz.values[0] < FAINT {
+            let strict = Goal {
+                stop: Stop::Residual(0.1 * NOTHING),
+                budget: usize::MAX,
+                ..goal
+            };
+            ritz = solver.iterate(&pencil, strict, None, self.monitor)?;
+        }
+        let mut diagnostics = ritz.diagnostics(k - 1);
+        diagnostics.eigenvalues = ritz.values[..columns].to_vec();
+        if ritz.values[0] <= NOTHING {
+            return Ok((vec![0; n], diagnostics));
+        }
+        diagnostics.warnings.extend(ritz.gap_warning(k - 1, k));
+        let scales: Vec<f64> = ritz.values[..columns]
+            .iter()
+            .map(|value| (value / ritz.values[0]).powi(2))
+            .collect();
+        let labels = cluster_directions(
+            &ritz.vectors,
+            &scales,
+            k,
+            KMEANS_STARTS,
+            self.seed,
+            self.monitor,
+        )?;
+        Ok((labels, diagnostics))
+    }
+}

@@ -1,0 +1,141 @@
+//! The eigenproblem of a star, on its centre nodes alone.
+//!
+//! With `C = diag(c + τ·mean(c))`, a relation contributes `K = (A − d·cᵀ)·C⁻¹·(A − d·cᵀ)ᵀ`.
+//! Subtracting `d·cᵀ` removes the trivial solution exactly, also from a disconnected graph.
+
+use partita_core::ndarray::Array1;
+use partita_core::toolkit::{CHUNK, Lanes, inverse_roots, map_chunks, vectorized};
+use partita_core::{Operator, Panel, Real, Row, ScaledMatrix, Scratch, Step};
+use rayon::prelude::*;
+
+use super::Relation;
+
+/// A relation's part `weight·K − penalty·d·dᵀ` of a [`Pencil`].
+pub(crate) struct Term<'a> {
+    pub(crate) relation: &'a Relation,
+    pub(crate) weight: f64,
+    pub(crate) penalty: f64,
+}
+
+/// `Δ^-½·M·Δ^-½`, where `M` is a sum of [`Term`]s and `Δ` is diagonal.
+pub(crate) struct Pencil {
+    /// `Δ^-½`, which takes an eigenvector to a solution of `M·y = s·Δ·y`.
+    pub(crate) roots: Array1<f64>,
+    /// The operator is the sum of `F·Fᵀ` over these `F` and `Fᵀ`,
+    factors: Vec<[ScaledMatrix; 2]>,
+    /// less the sum of `a·bᵀ` over these `a` and `b`.
+    corrections: Vec<[Array1<f64>; 2]>,
+    bounds: (f64, f64),
+}
+
+impl Pencil {
+    pub(crate) fn new(terms: &[Term<'_>], tau: f64, diagonal: &Array1<f64>) -> Self {
+        let roots = diagonal.mapv(|entry| entry.sqrt().recip());
+        let (mut factors, mut corrections) = (Vec::new(), Vec::new());
+        let (mut low, mut ceilings) = (0.0, Array1::<f64>::zeros(roots.len()));
+        for &Term {
+            relation,
+            weight,
+            penalty,
+        } in terms
+        {
+            let c = &relation.leaf_shares;
+            let leaf_roots = Array1::from(inverse_roots(
+                &c.to_vec(),
+                tau / relation.linked_leaf_count() as f64,
+            ));
+            let (left, right) = (
+                (&roots * (weight.sqrt() / relation.total)).to_vec(),
+                leaf_roots.to_vec(),
+            );
+            factors.push([
+                ScaledMatrix::new(relation.links.clone(), left.clone(), right.clone()),
+                ScaledMatrix::new(relation.transposed.clone(), right, left),
+            ]);
+            let d = &relation.row_shares * &roots;
+            low -= penalty * d.dot(&d);
+            // K never exceeds diag(d).
+            ceilings.scaled_add(weight, &(&d * &roots));
+            if tau == 0.0 {
+                corrections.push([&d * (weight + penalty), d]);
+            } else {
+                let shrunk = c * &leaf_roots * &leaf_roots;
+                let g = relation.times(shrunk.view()) * &roots * weight;
+                corrections.push([d.clone(), &g + &d * (penalty - weight * c.dot(&shrunk))]);
+                corrections.push([g, d]);
+            }
+        }
+        let bounds = (low, ceilings.fold(0.0, |top, ceiling| ceiling.max(top)));
+        Self {
+            roots,
+            factors,
+            corrections,
+            bounds,
+        }
+    }
+
+    /// Sets `y ← y − alpha·Σ a·(bᵀx)`.
+    fn correct<T: Real>(&self, alpha: f64, x: &[Row<T>], y: &mut [Row<T>]) {
+        let slice = |term: usize, side: usize| {
+            self.corrections[term][side]
+                .as_slice()
+                .expect("it is contiguous")
+        };
+        let terms = 0..self.corrections.len();
+        let parts = map_chunks(x.len(), CHUNK, |rows| {
+            let dot = |term| {
+                vectorized!(|simd| {
+                    let mut sum = Lanes::zero(simd);
+                    for (&b, x) in slice(term, 1)[rows.clone()].iter().zip(&x[rows.clone()]) {
+                        sum = sum.add_scaled(T::from_f64(b), x);
+                    }
+                    sum.row()
+                })
+            };
+            terms.clone().map(dot).collect::<Vec<_>>()
+        });
+        let total = |term: usize, lane: usize| {
+            parts
+                .iter()
+                .map(|part| part[term].0[lane].to_f64())
+                .sum::<f64>()
+        };
+        let dots: Vec<Row<T>> = terms
+            .map(|term| {
+                Row(std::array::from_fn(|lane| {
+                    T::from_f64(-alpha * total(term, lane))
+                }))
+            })
+            .collect();
+        y.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, y)| {
+            vectorized!(|simd| for (term, dot) in dots.iter().enumerate() {
+                for (y, &a) in y.iter_mut().zip(&slice(term, 0)[chunk * CHUNK..]) {
+                    *y = Lanes::load(simd, y).add_scaled(T::from_f64(a), dot).row();
+                }
+            });
+        });
+    }
+}
+
+impl Operator for Pencil {
+    fn dim(&self) -> usize {
+        self.roots.len()
+    }
+
+    fn apply<T: Real>(&self, x: &Panel<T>, y: &mut Panel<T>, step: Step, scratch: &mut Scratch<T>) {
+        for (at, [forward, backward]) in self.factors.iter().enumerate() {
+            let mut leaves = scratch.take(forward.shape().1);
+            backward.multiply(1.0, x, &[], 0.0, &mut leaves);
+            match at {
+                0 => forward.multiply(step.alpha, &leaves, &[(step.beta, x)], step.gamma, y),
+                _ => forward.multiply(step.alpha, &leaves, &[], 1.0, y),
+            }
+            scratch.give(leaves);
+        }
+        self.correct(step.alpha, x, y);
+    }
+
+    fn bounds(&self) -> Option<(f64, f64)> {
+        Some(self.bounds)
+    }
+}
