@@ -55,6 +55,17 @@ pub enum Error {
         backward: f64,
         cure: &'static str,
     },
+    /// A name stands for nothing in the input.
+    #[error("there is no {what} called {name:?}")]
+    UnknownName { what: String, name: String },
+    /// A vertex has a number that is not finite, or two different ones, for one attribute.
+    #[error("{attribute:?} of {vertex} is {value}, expected {expected}")]
+    InvalidAttribute {
+        vertex: String,
+        attribute: String,
+        value: f64,
+        expected: String,
+    },
     /// Two sizes that must agree do not.
     #[error("{what} is {found}, expected {expected}")]
     SizeMismatch {

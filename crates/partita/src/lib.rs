@@ -23,6 +23,7 @@ pub use partita_cocluster::{
 pub use partita_core::*;
 pub use partita_io as io;
 pub use partita_multiview::{Dml, LearnedMetric, PowerMean, SignedOperator, SignedSpectral};
+pub use partita_relational::*;
 
 /// Seeded random inputs whose true clusters are known.
 pub mod generate {
@@ -42,8 +43,8 @@ pub mod scores {
 pub mod prelude {
     pub use crate::io::Reader;
     pub use crate::{
-        BipartiteGraph, Cgbc, ClusterModel, Cocluster, Cover, Dml, Fit, Graph, KMeans, Leiden,
-        MultiViewGraph, NodeNames, OverlappingGroups, Partition, Partitioner, PowerMean, RowModel,
-        SignedGraph, Spectral, StarGraph, scores,
+        Agglomerative, BipartiteGraph, Cgbc, ClusterModel, Cocluster, Cover, Dml, Fit, Graph,
+        Hypergraph, KMeans, Leiden, MultiViewGraph, NodeNames, OverlappingGroups, Partition,
+        Partitioner, PowerMean, Recent, RowModel, SignedGraph, Spectral, StarGraph, scores,
     };
 }

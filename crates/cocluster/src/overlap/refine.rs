@@ -6,7 +6,7 @@ use std::ops::Range;
 use partita_core::ndarray::Array2;
 use partita_core::toolkit::pulp::Simd;
 use partita_core::toolkit::{
-    CHUNK, Csr, Lanes, UNASSIGNED, map_chunks, report, running_total, vectorized,
+    CHUNK, Csr, Lanes, UNASSIGNED, map_chunks, pieces_per_copy, report, running_total, vectorized,
 };
 use partita_core::{LANES, Monitor, Result, Row, Stage};
 use rayon::prelude::*;
@@ -56,11 +56,7 @@ pub(super) fn refine(
         tags.rows[tag as usize * tags.stride + cluster as usize / LANES].0
             [cluster as usize % LANES] = count as f32;
     }
-    // Each part of the users adds to a table of its own. Their number depends on the input alone.
-    let parts = (links.entry_count() / (8 * links.column_count()))
-        .clamp(2, 8)
-        .min(users.len());
-    let per_part = users.len().div_ceil(1 << parts.ilog2());
+    let per_part = pieces_per_copy(users.len(), links.entry_count(), links.column_count());
     let mut sums: Vec<Table> = users
         .chunks(per_part)
         .map(|_| Table::zeros(links.column_count(), k))
@@ -89,7 +85,7 @@ pub(super) fn refine(
                     report(monitor, Stage::Refinement, sweep)
                 })
             })?;
-        move_sum(&mut sums, &mut tags);
+        tags.rows.take_sum(sums.iter_mut().map(|sum| &mut sum.rows));
     }
 
     let labels = users
@@ -203,30 +199,6 @@ fn inverse_totals(tags: &Table, linked_tags: usize) -> Vec<Row<f32>> {
     (0..tags.stride)
         .map(|panel| Row(std::array::from_fn(|lane| total(panel, lane).recip())))
         .collect()
-}
-
-/// Sets `total` to the sum of `parts`, and those to 0.
-fn move_sum(parts: &mut [Table], total: &mut Table) {
-    let mut pieces: Vec<_> = total
-        .rows
-        .chunks_mut(CHUNK)
-        .map(|total| (total, Vec::new()))
-        .collect();
-    for part in parts {
-        pieces
-            .iter_mut()
-            .zip(part.rows.chunks_mut(CHUNK))
-            .for_each(|(piece, rows)| piece.1.push(rows));
-    }
-    pieces.into_par_iter().for_each(|(total, mut parts)| {
-        vectorized!(|simd| for (at, total) in total.iter_mut().enumerate() {
-            let mut sum = Lanes::zero(simd);
-            for part in &mut parts {
-                sum = sum + Lanes::load(simd, &std::mem::take(&mut part[at]));
-            }
-            *total = sum.row();
-        });
-    });
 }
 
 /// The counts above a trace, from each node's rows and their panels.

@@ -4,9 +4,8 @@
 //! Subtracting `d·cᵀ` removes the trivial solution exactly, also from a disconnected graph.
 
 use partita_core::ndarray::Array1;
-use partita_core::toolkit::{CHUNK, Lanes, inverse_roots, map_chunks, vectorized};
-use partita_core::{Operator, Panel, Real, Row, ScaledMatrix, Scratch, Step};
-use rayon::prelude::*;
+use partita_core::toolkit::inverse_roots;
+use partita_core::{Operator, Panel, Real, ScaledMatrix, Scratch, Step};
 
 use super::Relation;
 
@@ -24,7 +23,7 @@ pub(crate) struct Pencil {
     /// The operator is the sum of `F·Fᵀ` over these `F` and `Fᵀ`,
     factors: Vec<[ScaledMatrix; 2]>,
     /// less the sum of `a·bᵀ` over these `a` and `b`.
-    corrections: Vec<[Array1<f64>; 2]>,
+    corrections: Vec<[Vec<f64>; 2]>,
     bounds: (f64, f64),
 }
 
@@ -66,54 +65,16 @@ impl Pencil {
             }
         }
         let bounds = (low, ceilings.fold(0.0, |top, ceiling| ceiling.max(top)));
+        let corrections = corrections
+            .iter()
+            .map(|pair| pair.each_ref().map(|v| v.to_vec()))
+            .collect();
         Self {
             roots,
             factors,
             corrections,
             bounds,
         }
-    }
-
-    /// Sets `y ← y − alpha·Σ a·(bᵀx)`.
-    fn correct<T: Real>(&self, alpha: f64, x: &[Row<T>], y: &mut [Row<T>]) {
-        let slice = |term: usize, side: usize| {
-            self.corrections[term][side]
-                .as_slice()
-                .expect("it is contiguous")
-        };
-        let terms = 0..self.corrections.len();
-        let parts = map_chunks(x.len(), CHUNK, |rows| {
-            let dot = |term| {
-                vectorized!(|simd| {
-                    let mut sum = Lanes::zero(simd);
-                    for (&b, x) in slice(term, 1)[rows.clone()].iter().zip(&x[rows.clone()]) {
-                        sum = sum.add_scaled(T::from_f64(b), x);
-                    }
-                    sum.row()
-                })
-            };
-            terms.clone().map(dot).collect::<Vec<_>>()
-        });
-        let total = |term: usize, lane: usize| {
-            parts
-                .iter()
-                .map(|part| part[term].0[lane].to_f64())
-                .sum::<f64>()
-        };
-        let dots: Vec<Row<T>> = terms
-            .map(|term| {
-                Row(std::array::from_fn(|lane| {
-                    T::from_f64(-alpha * total(term, lane))
-                }))
-            })
-            .collect();
-        y.par_chunks_mut(CHUNK).enumerate().for_each(|(chunk, y)| {
-            vectorized!(|simd| for (term, dot) in dots.iter().enumerate() {
-                for (y, &a) in y.iter_mut().zip(&slice(term, 0)[chunk * CHUNK..]) {
-                    *y = Lanes::load(simd, y).add_scaled(T::from_f64(a), dot).row();
-                }
-            });
-        });
     }
 }
 
@@ -132,7 +93,7 @@ impl Operator for Pencil {
             }
             scratch.give(leaves);
         }
-        self.correct(step.alpha, x, y);
+        y.add_low_rank(-step.alpha, &self.corrections, x);
     }
 
     fn bounds(&self) -> Option<(f64, f64)> {

@@ -99,7 +99,7 @@ pub enum Warning {
         residual: f64,
     },
     /// Other partitions fit the data just as well.
-    #[error("there is no gap after eigenvalue {k}: other splits into {k} clusters are as good")]
+    #[error("there is no gap after cluster {k}: other splits into {k} clusters are as good")]
     NoGap { k: usize },
     /// The data does not support as many clusters as were asked for.
     #[error("{requested} clusters were asked for, but the data has only {found} distinct group(s)")]

@@ -188,6 +188,11 @@ impl Groups {
         Self { offsets, members }
     }
 
+    /// Where each group starts among all nodes, and where the last one ends.
+    pub fn offsets(&self) -> &[usize] {
+        &self.offsets
+    }
+
     /// The nodes of one group.
     pub fn get(&self, group: usize) -> &[u32] {
         &self.members[self.offsets[group]..self.offsets[group + 1]]

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use super::Csr;
 use super::csr::running_counts;
 use crate::error::ensure;
-use crate::kernel::{split_by, work_ranges, zeroed};
+use crate::kernel::{Real, split_by, work_ranges, zeroed};
 use crate::{Error, Result};
 
 /// The most nodes that one graph, or one side of it, may have.
@@ -22,29 +22,29 @@ pub enum Signs {
 
 /// Takes the entries of one row for [`Csr::build`].
 #[derive(Debug)]
-pub struct RowWriter<'a> {
+pub struct RowWriter<'a, T = f64> {
     columns: &'a mut [u32],
-    values: &'a mut [f64],
+    values: &'a mut [T],
     len: usize,
 }
 
-impl RowWriter<'_> {
+impl<T> RowWriter<'_, T> {
     /// Appends an entry.
     #[inline]
-    pub fn push(&mut self, column: u32, value: f64) {
+    pub fn push(&mut self, column: u32, value: T) {
         (self.columns[self.len], self.values[self.len]) = (column, value);
         self.len += 1;
     }
 }
 
-impl Csr {
+impl<T: Real> Csr<T> {
     /// Builds the rows in parallel. `room` is the running total of the most entries that each can
     /// have, and also stands for its work.
     pub fn build<W>(
         column_count: usize,
         room: &[usize],
         scratch: impl Fn() -> W + Sync + Send,
-        fill: impl Fn(&mut W, usize, &mut RowWriter<'_>) + Sync + Send,
+        fill: impl Fn(&mut W, usize, &mut RowWriter<'_, T>) + Sync + Send,
     ) -> Self {
         let ranges = work_ranges(room);
         let lengths = || ranges.iter().map(|rows| room[rows.end] - room[rows.start]);
@@ -89,7 +89,9 @@ impl Csr {
         values.shrink_to_fit();
         Self::from_parts(column_count, offsets, columns, values)
     }
+}
 
+impl Csr {
     /// Checks `(row, column, value)` triples, adds up repeats, drops zeros and sorts the rows.
     pub fn from_entries(
         rows: usize,
@@ -146,7 +148,7 @@ fn assemble(
         .try_for_each(|&entry| check(entry, shape, signs))?;
     let (offsets, by_row) = sort_by_row(shape[0], &entries, mirror);
     drop(entries);
-    let matrix = Csr::build(
+    let matrix: Csr = Csr::build(
         shape[1],
         &offsets,
         Vec::new,

@@ -12,6 +12,6 @@ mod tile;
 pub use block::{Block, SmallMatrix};
 pub use memory::{prefetch, zeroed};
 pub use panel::{Panel, into_rows};
-pub use parallel::{CHUNK, in_pool, map_chunks, split_by, work_ranges};
+pub use parallel::{CHUNK, in_pool, map_chunks, pieces_per_copy, split_by, work_ranges};
 pub use simd::{LANES, Lanes, Real, Row};
 pub use sparse::Update;

@@ -63,6 +63,67 @@ impl<T: Real> Panel<T> {
         std::array::from_fn(|lane| parts.iter().map(|part| part.0[lane].to_f64()).sum())
     }
 
+    /// Sets `self ← self + scale·Σ a·(bᵀx)` over the pairs `[a, b]` of `terms`.
+    pub fn add_low_rank(&mut self, scale: f64, terms: &[[Vec<f64>; 2]], x: &[Row<T>]) {
+        let parts = map_chunks(x.len(), CHUNK, |rows| {
+            let dot = |[_, b]: &[Vec<f64>; 2]| {
+                vectorized!(|simd| {
+                    let mut sum = Lanes::zero(simd);
+                    for (&b, x) in b[rows.clone()].iter().zip(&x[rows.clone()]) {
+                        sum = sum.add_scaled(T::from_f64(b), x);
+                    }
+                    sum.row()
+                })
+            };
+            terms.iter().map(dot).collect::<Vec<_>>()
+        });
+        let total = |term: usize, lane: usize| {
+            parts
+                .iter()
+                .map(|part| part[term].0[lane].to_f64())
+                .sum::<f64>()
+        };
+        let dots: Vec<Row<T>> = (0..terms.len())
+            .map(|term| {
+                Row(std::array::from_fn(|lane| {
+                    T::from_f64(scale * total(term, lane))
+                }))
+            })
+            .collect();
+        self.par_chunks_mut(CHUNK)
+            .enumerate()
+            .for_each(|(chunk, y)| {
+                vectorized!(|simd| for ([a, _], dot) in terms.iter().zip(&dots) {
+                    for (y, &a) in y.iter_mut().zip(&a[chunk * CHUNK..]) {
+                        *y = Lanes::load(simd, y).add_scaled(T::from_f64(a), dot).row();
+                    }
+                });
+            });
+    }
+
+    /// Sets `self` to the sum of `parts`, and those to 0.
+    pub fn take_sum<'a>(&mut self, parts: impl Iterator<Item = &'a mut Self>) {
+        let mut pieces: Vec<_> = self
+            .chunks_mut(CHUNK)
+            .map(|total| (total, Vec::new()))
+            .collect();
+        for part in parts {
+            pieces
+                .iter_mut()
+                .zip(part.chunks_mut(CHUNK))
+                .for_each(|(piece, rows)| piece.1.push(rows));
+        }
+        pieces.into_par_iter().for_each(|(total, mut parts)| {
+            vectorized!(|simd| for (at, total) in total.iter_mut().enumerate() {
+                let mut sum = Lanes::zero(simd);
+                for part in &mut parts {
+                    sum = sum + Lanes::load(simd, &std::mem::take(&mut part[at]));
+                }
+                *total = sum.row();
+            });
+        });
+    }
+
     /// Fills the columns `lanes` with uniform numbers between −1 and 1.
     pub fn randomize(&mut self, lanes: Range<usize>, seed: u64) {
         self.par_chunks_mut(4 * CHUNK)
@@ -110,4 +171,12 @@ pub fn into_rows(values: impl IntoIterator<Item = f64>, padding: f32) -> Vec<Row
         rows[at / LANES].0[at % LANES] = value as f32;
     }
     rows
+}
+
+impl<T: Real> Row<T> {
+    /// The values of some rows, one after the other.
+    #[doc(hidden)]
+    pub fn flatten(rows: &mut [Self]) -> &mut [T] {
+        bytemuck::cast_slice_mut(rows)
+    }
 }

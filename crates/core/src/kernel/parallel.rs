@@ -51,3 +51,10 @@ pub fn split_by<T>(mut items: &mut [T], lengths: impl Iterator<Item = usize>) ->
         })
         .collect()
 }
+
+/// How many of `pieces` of work add to one copy of a table of `rows` rows, given `additions` in all.
+/// Each copy can have a thread, but must be cleared and added up. It depends on the input alone.
+pub fn pieces_per_copy(pieces: usize, additions: usize, rows: usize) -> usize {
+    let copies = (additions / (8 * rows.max(1))).clamp(2, 16);
+    pieces.div_ceil(1 << copies.ilog2()).max(1)
+}

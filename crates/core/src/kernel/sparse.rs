@@ -41,25 +41,25 @@ impl<T> Update<'_, T> {
     };
 }
 
-impl<T: Real> Csr<T> {
+impl<V: Real> Csr<V> {
     /// Multiplies by the panel `x` and stores the result in `y`, as `update` says.
     ///
     /// One thread sums each row in a fixed order, so the bits do not depend on the thread count.
-    pub fn multiply(&self, x: &[Row<T>], y: &mut [Row<T>], update: Update<'_, T>) {
+    pub fn multiply<T: Real>(&self, x: &[Row<T>], y: &mut [Row<T>], update: Update<'_, T>) {
         assert_eq!((y.len(), x.len()), (self.row_count(), self.column_count()));
         let ranges = self.work_ranges();
         let pieces = split_by(y, ranges.iter().map(Range::len));
         pieces.into_par_iter().zip(ranges).for_each(|(y, rows)| {
             vectorized!(|simd| if size_of_val(x) > CACHED_BYTES {
-                self.multiply_rows::<_, true>(simd, rows.start, x, y, update);
+                self.multiply_rows::<_, _, true>(simd, rows.start, x, y, update);
             } else {
-                self.multiply_rows::<_, false>(simd, rows.start, x, y, update);
+                self.multiply_rows::<_, _, false>(simd, rows.start, x, y, update);
             });
         });
     }
 
     #[inline(always)]
-    fn multiply_rows<S: Simd, const PREFETCH: bool>(
+    fn multiply_rows<T: Real, S: Simd, const PREFETCH: bool>(
         &self,
         simd: S,
         first: usize,
@@ -76,7 +76,7 @@ impl<T: Real> Csr<T> {
             let ahead = columns
                 .get(span.start + LOOKAHEAD..span.end + LOOKAHEAD)
                 .unwrap_or(own);
-            let mut sum = gather::<T, S, PREFETCH>(simd, own, &values[span], ahead, x);
+            let mut sum = gather::<V, T, S, PREFETCH>(simd, own, &values[span], ahead, x);
             if let Some(diagonal) = update.diagonal {
                 sum = sum.add_scaled(diagonal[i], &x[i]);
             }
@@ -96,10 +96,10 @@ impl<T: Real> Csr<T> {
 
 /// Returns `Σ values[p]·x[columns[p]]`, and requests the rows `ahead` meanwhile.
 #[inline(always)]
-fn gather<T: Real, S: Simd, const PREFETCH: bool>(
+fn gather<V: Real, T: Real, S: Simd, const PREFETCH: bool>(
     simd: S,
     columns: &[u32],
-    values: &[T],
+    values: &[V],
     ahead: &[u32],
     x: &[Row<T>],
 ) -> Lanes<T, S> {
@@ -117,7 +117,8 @@ fn gather<T: Real, S: Simd, const PREFETCH: bool>(
                 if PREFETCH {
                     request(x, ahead[r]);
                 }
-                sums[r] = sums[r].add_scaled(values[r], &x[columns[r] as usize]);
+                sums[r] =
+                    sums[r].add_scaled(T::from_f64(values[r].to_f64()), &x[columns[r] as usize]);
             }
         }
         sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
@@ -131,7 +132,7 @@ fn gather<T: Real, S: Simd, const PREFETCH: bool>(
         if PREFETCH {
             request(x, next);
         }
-        sum = sum.add_scaled(value, &x[column as usize]);
+        sum = sum.add_scaled(T::from_f64(value.to_f64()), &x[column as usize]);
     }
     sum
 }

@@ -12,7 +12,7 @@ use crate::graph::Graph;
 use crate::operator::{
     ScaledMatrix, combinatorial_laplacian, inverse_roots, regularized_adjacency,
 };
-use crate::refine::{Layer, Refinement, Starts, Trust, embed, spectral_starts};
+use crate::refine::{Layer, Refinement, Starts, Trust, embedding_goal, spectral_starts};
 use crate::scores::Cut;
 
 /// The default `τ`, as a share of the mean degree. At 0, dangling paths take the eigenvectors; at
@@ -211,7 +211,8 @@ impl Spectral {
                 self.eigenpairs(&linked[0], k, monitor)
             }),
             Some(k) => refinement.partition(k, self.objective, |_, backbone| {
-                let ritz = embed(&self.operator(&backbone[0]), k, &solver, monitor)?;
+                let goal = embedding_goal(k, backbone[0].degrees.len());
+                let ritz = solver.iterate(&self.operator(&backbone[0]), goal, None, monitor)?;
                 let starts = spectral_starts(&ritz, k, seed, monitor)?;
                 let limit = if self.objective.is_some() {
                     Trust::Fair
@@ -258,8 +259,12 @@ pub fn regularized_starts(
     monitor: Monitor<'_>,
 ) -> Result<Starts> {
     let operator = Spectral::new(k).operator(layer);
+    let goal = embedding_goal(k, layer.degrees.len());
     spectral_starts(
-        &embed(&operator, k, &solver.clone().seed(seed), monitor)?,
+        &solver
+            .clone()
+            .seed(seed)
+            .iterate(&operator, goal, None, monitor)?,
         k,
         seed,
         monitor,

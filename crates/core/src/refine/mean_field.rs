@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::{Layer, Sign};
 use crate::fit::{Monitor, Stage, report};
 use crate::graph::Csr;
-use crate::kernel::{Block, CHUNK, LANES, Lanes, Row, SmallMatrix, Update, into_rows};
+use crate::kernel::{Block, CHUNK, Lanes, Row, SmallMatrix, Update, into_rows};
 use crate::{Result, vectorized};
 
 const MAX_SWEEPS: usize = 50;

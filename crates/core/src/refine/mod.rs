@@ -13,8 +13,7 @@ use rayon::prelude::*;
 pub use backbone::Backbone;
 pub use layer::{Layer, Sign, UsedViews};
 pub use starts::{
-    EMBEDDING_TOLERANCE, Starts, Trust, embed, embedding_budget, narrow_start, spectral_starts,
-    wide_start,
+    EMBEDDING_TOLERANCE, Starts, Trust, embedding_goal, narrow_start, spectral_starts, wide_start,
 };
 
 use crate::Result;

@@ -1,9 +1,9 @@
 //! Candidate partitions from eigenvectors.
 
-use crate::eigen::{Eigensolver, Goal, Ritz, Stop};
+use crate::Result;
+use crate::eigen::{Goal, Ritz, Stop};
 use crate::fit::{Diagnostics, Monitor, Start, Warning};
 use crate::kmeans::{cluster_directions, ensure_k_clusters};
-use crate::{Operator, Result};
 
 /// Residuals of this share of the gap are enough for labels: 0.01 costs 40% more and changes
 /// little, while 0.2 loses accuracy.
@@ -34,30 +34,18 @@ pub enum Trust {
     Sure,
 }
 
-/// Products per panel after which an embedding is left as it is. Gaps that need more than 40 belong
-/// to meshes and nearest-neighbour graphs, which the multilevel starts solve. On a small graph, ten
-/// times as many still take only milliseconds.
-pub fn embedding_budget(nodes: usize) -> usize {
-    (200_000 / nodes.max(1)).clamp(40, 400)
-}
-
-/// Finds the leading block of `operator`, accurately enough for `k` clusters.
-pub fn embed(
-    operator: &impl Operator,
-    k: usize,
-    solver: &Eigensolver,
-    monitor: Monitor<'_>,
-) -> Result<Ritz<f32>> {
-    let goal = Goal::new(k, operator.dim(), Stop::Gap(EMBEDDING_TOLERANCE));
-    solver.iterate(
-        operator,
-        Goal {
-            budget: embedding_budget(operator.dim()),
-            ..goal
-        },
-        None,
-        monitor,
-    )
+/// The goal of a solve whose leading `k` vectors become labels.
+///
+/// It ends after 40 products per panel: gaps that need more belong to meshes and nearest-neighbour
+/// graphs, which the multilevel starts solve. On a small graph, ten times the products and the
+/// accuracy still take only milliseconds.
+pub fn embedding_goal(k: usize, nodes: usize) -> Goal {
+    let effort = (10_000.0 / nodes as f64).clamp(1.0, 10.0);
+    let tol: f64 = std::env::var("TOL").map_or(1.0, |t| t.parse().unwrap());
+    Goal {
+        budget: (40.0 * effort) as usize,
+        ..Goal::new(k, nodes, Stop::Gap(tol * EMBEDDING_TOLERANCE / effort))
+    }
 }
 
 /// The wide start and, where it is in doubt, the narrow one.
@@ -118,7 +106,14 @@ fn exactly_k(
     seed: u64,
     monitor: Monitor<'_>,
 ) -> Result<Vec<u32>> {
-    let mut labels = cluster_directions(&ritz.vectors, scales, k, KMEANS_STARTS, seed, monitor)?;
+    let mut labels = cluster_directions(
+        &ritz.vectors,
+        scales,
+        k,
+        std::env::var("ST").map_or(KMEANS_STARTS, |t| t.parse().unwrap()),
+        seed,
+        monitor,
+    )?;
     ensure_k_clusters(&mut labels, k);
     Ok(labels)
 }

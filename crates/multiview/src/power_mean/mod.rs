@@ -5,8 +5,8 @@ mod scalar;
 mod spectrum;
 
 use partita_core::toolkit::{
-    Block, Layer, Refinement, Ritz, Sign, Starts, Trust, UNWATCHED, UsedViews, embedding_budget,
-    ensure, ensure_non_negative, label_linked_nodes, narrow_start, normalized_weights, wide_start,
+    Block, Layer, Refinement, Ritz, Sign, Starts, Trust, UNWATCHED, UsedViews, ensure,
+    ensure_non_negative, label_linked_nodes, narrow_start, normalized_weights, wide_start,
 };
 use partita_core::{
     Eigenpairs, Eigensolver, Embedding, Fit, Graph, Monitor, MultiViewGraph, Partition,
@@ -284,8 +284,7 @@ impl PowerMean {
         let (k, seed) = (self.k, self.seed);
         let (terms, solver) = (&self.terms(layers, signed), &self.solver.clone().seed(seed));
         // Without a multilevel search to fall back on, a solve may run longer.
-        let budget = embedding_budget(layers[0].degrees.len())
-            * if signed || self.power.is_some() { 4 } else { 1 };
+        let patience = if signed || self.power.is_some() { 4 } else { 1 };
         let solve = |power: f64, start: Option<Block<f32>>| {
             let columns = self.columns(power, layers);
             let spectrum = Spectrum {
@@ -294,10 +293,14 @@ impl PowerMean {
                 solver,
                 monitor,
             };
-            let (ritz, eigenvalues) = spectrum.rough(columns, budget, start)?;
+            let (ritz, eigenvalues) = spectrum.rough(columns, patience, start)?;
             let mut diagnostics = ritz.diagnostics(columns);
             diagnostics.eigenvalues = eigenvalues;
-            diagnostics.warnings.extend(ritz.gap_warning(columns, k));
+            // Foes alone show the clusters in one vector fewer.
+            let shown_earlier = signed && columns == k && ritz.gap_warning(k - 1, k).is_none();
+            diagnostics
+                .warnings
+                .extend(ritz.gap_warning(columns, k).filter(|_| !shown_earlier));
             Ok((ritz, columns, diagnostics))
         };
         let narrow =

@@ -1,7 +1,7 @@
 //! The lowest eigenpairs of a power mean, by whichever route suits the power and the size.
 
 use partita_core::ndarray::{Array1, Array2, Axis, s};
-use partita_core::toolkit::{Block, EMBEDDING_TOLERANCE, Goal, Ritz, Stop, ensure, report};
+use partita_core::toolkit::{Block, Ritz, embedding_goal, ensure, report};
 use partita_core::{Eigenpairs, Eigensolver, End, Monitor, Operator, Result, Stage};
 
 use super::operator::{MeanOperator, Term};
@@ -48,7 +48,7 @@ impl Spectrum<'_> {
     pub(super) fn rough(
         self,
         count: usize,
-        budget: usize,
+        patience: usize,
         start: Option<Block<f32>>,
     ) -> Result<(Ritz<f32>, Vec<f64>)> {
         let fits_single = self.gain.power.is_finite()
@@ -56,10 +56,8 @@ impl Spectrum<'_> {
             && 1e-6 * self.range() <= LABEL_ERROR;
         if fits_single && let Some(operator) = MeanOperator::new(self.terms, self.gain, LABEL_ERROR)
         {
-            let goal = Goal {
-                budget,
-                ..Goal::new(count, self.dim(), Stop::Gap(EMBEDDING_TOLERANCE))
-            };
+            let mut goal = embedding_goal(count, self.dim());
+            goal.budget *= patience;
             let ritz: Ritz<f32> = self.solver.iterate(&operator, goal, start, self.monitor)?;
             let eigenvalues = ritz.values[..count]
                 .iter()

@@ -274,7 +274,8 @@ fn hard_block_models_are_recovered_as_well_as_planned() {
         };
         (0..3).map(one).sum::<f64>() / 3.0
     };
-    let cases: [(usize, &[(f64, f64)], bool, f64); 8] = [
+    type Case = (usize, &'static [(f64, f64)], bool, f64);
+    let cases: [Case; 8] = [
         (5, &[(4.64, 0.85 / 0.15), (11.36, 0.15 / 0.85)], true, 0.45),
         (4, &[(8.0, 7.0), (20.0, 1.0)], true, 0.8),
         (2, &[(6.0, 1.0), (10.0, 0.25)], true, 0.83),

@@ -1,0 +1,105 @@
+//! Weights without labels: affinity aggregation for spectral clustering (Huang, Chuang and Chen
+//! 2012), with each component as one view.
+
+use partita_core::ndarray::Array1;
+use partita_core::toolkit::{Goal, Stop, report};
+use partita_core::{Eigensolver, Monitor, Result, Stage};
+
+use super::{LEAST_DEGREE, Normalized, Term};
+use crate::{Components, Hypergraph, TreeMeasure};
+
+/// Rounds end once no weight's root moves by more than this.
+const TOLERANCE: f64 = 1e-6;
+
+/// Alternates between the first cut of the weighted views, and the weights that suit it best.
+/// Returns `None` if the data has no view to weigh.
+pub(crate) fn learn_weights(
+    measure: &TreeMeasure,
+    graph: &Hypergraph,
+    rounds: usize,
+    solver: &Eigensolver,
+    monitor: Monitor<'_>,
+) -> Result<Option<Components>> {
+    let (wanted, unweighted) = (
+        measure.wanted()?,
+        TreeMeasure {
+            weights: None,
+            ..measure.clone()
+        },
+    );
+    let mut views = Vec::new();
+    for component in (0..5).filter(|&c| wanted[c]) {
+        let (similarity, scales) =
+            unweighted.similarity(graph, std::array::from_fn(|c| c == component), monitor)?;
+        let degrees = Term::of_roots(1.0, &similarity).times(|_| 1.0);
+        if scales.active().next().is_some() && degrees.iter().any(|&degree| degree > LEAST_DEGREE) {
+            views.push((component, similarity, degrees));
+        }
+    }
+    let mut roots = vec![1.0 / views.len() as f64; views.len()];
+    for round in (0..rounds).filter(|_| views.len() > 1) {
+        report(monitor, Stage::Preparation, round)?;
+        let terms: Vec<Term<'_>> = views
+            .iter()
+            .zip(&roots)
+            .map(|(view, root)| Term::of_roots(root * root, &view.1))
+            .collect();
+        let mut operator = Normalized::new(&terms);
+        let ritz = operator.solve::<f64>(
+            Goal::new(1, graph.root_count(), Stop::Residual(1e-5)),
+            solver,
+            monitor,
+        )?;
+        let f = operator.coordinates(&ritz, 1).column(0).to_owned();
+        let measure = |(_, similarity, degrees): &(usize, _, Array1<f64>)| {
+            let spread = degrees.dot(&f.pow2()).max(1e-30);
+            (
+                spread,
+                1.0 - Term::of_roots(1.0, similarity).times(|i| f[i]).dot(&f) / spread,
+            )
+        };
+        let next = best_roots(&views.iter().map(measure).collect::<Vec<_>>());
+        let settled = next
+            .iter()
+            .zip(&roots)
+            .all(|(new, old)| (new - old).abs() < TOLERANCE);
+        roots = next;
+        if settled {
+            break;
+        }
+    }
+    let (mut weights, total) = ([0.0; 5], roots.iter().map(|root| root * root).sum::<f64>());
+    views
+        .iter()
+        .zip(roots)
+        .for_each(|(view, root)| weights[view.0] = root * root / total);
+    Ok((!views.is_empty()).then_some(Components::new(weights)))
+}
+
+/// Given each view's spread `α` and cut `γ`: the `v ∝ 1/(α·(γ − λ))` of sum 1 with `Σ α·v² = 1`.
+fn best_roots(views: &[(f64, f64)]) -> Vec<f64> {
+    let least = views
+        .iter()
+        .map(|view| view.1)
+        .fold(f64::INFINITY, f64::min);
+    let roots = |log_distance: f64| {
+        let raw: Vec<f64> = views
+            .iter()
+            .map(|(spread, cut)| (spread * (cut - least + log_distance.exp())).recip())
+            .collect();
+        raw.iter()
+            .map(|root| root / raw.iter().sum::<f64>())
+            .collect::<Vec<_>>()
+    };
+    let (mut near, mut far) = (-30.0f64, 30.0);
+    for _ in 0..60 {
+        let middle = near.midpoint(far);
+        let sum: f64 = roots(middle)
+            .iter()
+            .zip(views)
+            .map(|(root, view)| view.0 * root * root)
+            .sum();
+        *(if sum > 1.0 { &mut near } else { &mut far }) = middle;
+    }
+    roots(near.midpoint(far))
+}
