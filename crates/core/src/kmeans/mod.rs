@@ -173,9 +173,7 @@ impl KMeans {
         let rough: Points<f32> = gather(x, |j, value| (value / unit - origin[j]) / spread, weight);
         let mut found = search.run(&rough, limits)?;
         drop(rough);
-        if std::env::var("KD").is_ok() {
-            eprintln!("{} {:?}", found.inertia, found.centres);
-        }
+        
         let exact: Points<f64> = gather(x, |_, value| value / unit, weight);
         if found.inertia > SINGLE_RESOLUTION * (0..x.nrows()).map(weight).sum::<f64>() {
             let restore = |(at, value): (usize, f64)| value * spread + origin[at % dim];
@@ -188,9 +186,7 @@ impl KMeans {
         } else {
             found = search.run(&exact, limits)?;
         }
-        if std::env::var("KD").is_ok() {
-            eprintln!("{} {:?}", found.inertia, found.centres);
-        }
+        
         let settled = settle(&exact, found.centres, found.labels);
 
         let mut diagnostics = Diagnostics::default();

@@ -41,10 +41,10 @@ pub enum Trust {
 /// accuracy still take only milliseconds.
 pub fn embedding_goal(k: usize, nodes: usize) -> Goal {
     let effort = (10_000.0 / nodes as f64).clamp(1.0, 10.0);
-    let tol: f64 = std::env::var("TOL").map_or(1.0, |t| t.parse().unwrap());
+    
     Goal {
         budget: (40.0 * effort) as usize,
-        ..Goal::new(k, nodes, Stop::Gap(tol * EMBEDDING_TOLERANCE / effort))
+        ..Goal::new(k, nodes, Stop::Gap(EMBEDDING_TOLERANCE / effort))
     }
 }
 
@@ -110,7 +110,7 @@ fn exactly_k(
         &ritz.vectors,
         scales,
         k,
-        std::env::var("ST").map_or(KMEANS_STARTS, |t| t.parse().unwrap()),
+        KMEANS_STARTS,
         seed,
         monitor,
     )?;
