@@ -1,8 +1,8 @@
 //! The `partita` command: it parses arguments, calls the library and reports. It has no algorithm.
 
-mod arguments;
-mod methods;
-mod outcome;
+mod commands;
+mod embed;
+mod options;
 mod progress;
 mod reading;
 mod run;
@@ -10,34 +10,69 @@ mod run;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
-use arguments::Arguments;
+use commands::Command;
 
 /// Anything that can end a run.
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
+/// Clusters graphs with more than one kind of edge or node.
+///
+/// Labels go to standard output as CSV. How the input was read, warnings and a summary go to
+/// standard error. The exit status is 1 for bad input and 2 for bad usage.
+#[derive(Debug, Parser)]
+#[command(name = "partita", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+
+    /// The result is the same for any number [default: all cores]
+    #[arg(long, global = true, value_name = "N", help_heading = options::RUNNING, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
 fn main() -> ExitCode {
-    let arguments = Arguments::parse();
-    let threads = arguments.method.common().threads.map_or(0, usize::from);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+    let Arguments { command, threads } = Arguments::parse();
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(threads.map_or(0, usize::from))
+        .build();
     match pool
         .map_err(Failure::from)
-        .and_then(|pool| pool.install(|| methods::dispatch(&arguments.method)))
+        .and_then(|pool| pool.install(|| command.run()))
     {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
-            tell(format_args!("error: {failure}"));
+            tell(spell_as_flags(format!("error: {failure}")));
             ExitCode::FAILURE
         }
     }
 }
 
-/// Prints to standard error, with the library's options spelled as flags. Nobody may be listening.
+/// Prints to standard error, where nobody may be listening.
 fn tell(message: impl std::fmt::Display) {
-    let _ = writeln!(
-        std::io::stderr(),
-        "{}",
-        arguments::spell_as_flags(&message.to_string())
-    );
+    let _ = writeln!(std::io::stderr(), "{message}");
+}
+
+/// Rewrites each of the library's `` `setters` `` that has a flag as that flag.
+fn spell_as_flags(message: String) -> String {
+    if !message.contains('`') {
+        return message;
+    }
+    let command = Arguments::command();
+    let options = command
+        .get_subcommands()
+        .flat_map(|method| method.get_arguments());
+    options.fold(message, |message, option| {
+        let short = option.get_short().map(|short| format!("-{short}"));
+        match option.get_long().map(|long| format!("--{long}")).or(short) {
+            Some(flag) => message.replace(&format!("`{}`", option.get_id()), &flag),
+            None => message,
+        }
+    })
+}
+
+#[test]
+fn the_flags_are_consistent() {
+    Arguments::command().debug_assert();
 }

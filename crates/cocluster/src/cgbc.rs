@@ -1,13 +1,16 @@
 //! Consistent bipartite graph co-partitioning: clusters for every kind of node in a star.
 
 use partita_core::toolkit::{UNWATCHED, ensure, ensure_k, in_pool, normalized_weights};
-use partita_core::{Eigensolver, Fit, Monitor, Partition, Partitioner, Result, StarGraph};
+use partita_core::{
+    Eigensolver, Embedding, Fit, Monitor, Partition, Partitioner, Result, StarGraph,
+};
 
 use crate::exact::{CgbcOptimum, Programme};
 use crate::star::{Search, Star};
 
 /// The clusters of a star.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct StarClusters {
     /// Of the centre nodes.
     pub centre: Partition,
@@ -34,6 +37,7 @@ pub struct StarClusters {
 /// # Ok::<(), partita_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Cgbc {
     k: usize,
     paper: bool,
@@ -104,6 +108,26 @@ impl Cgbc {
         })
     }
 
+    /// Returns the default's `k` leading vectors for the centre, at the solver's full accuracy. A
+    /// node without edges lies at the origin.
+    ///
+    /// # Errors
+    /// As `fit`.
+    pub fn embed(&self, graph: &StarGraph) -> Result<Embedding> {
+        self.search(&self.checked_beta(graph)?, UNWATCHED)
+            .embed(graph.relations())
+    }
+
+    fn search<'a>(&'a self, beta: &'a [f64], monitor: Monitor<'a>) -> Search<'a> {
+        Search {
+            k: self.k,
+            beta: self.beta.as_ref().map(|_| beta),
+            solver: &self.solver,
+            seed: self.seed,
+            monitor,
+        }
+    }
+
     fn checked_beta(&self, graph: &StarGraph) -> Result<Vec<f64>> {
         ensure(
             (1e-12..=0.1).contains(&self.tolerance),
@@ -143,15 +167,6 @@ impl Partitioner<StarGraph> for Cgbc {
                     .bisect(&Star::unchanged(graph.relations())?, self.k)
             });
         }
-        let beta = self.beta.as_ref().map(|_| &beta[..]);
-        Ok(Search {
-            k: self.k,
-            beta,
-            solver: &self.solver,
-            seed: self.seed,
-            monitor,
-        }
-        .run(graph.relations())?
-        .1)
+        Ok(self.search(&beta, monitor).run(graph.relations())?.1)
     }
 }

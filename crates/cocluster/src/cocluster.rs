@@ -2,7 +2,8 @@
 
 use partita_core::ndarray::{Array1, Array2, Axis, concatenate};
 use partita_core::toolkit::{
-    UNASSIGNED, UNWATCHED, ensure, ensure_k, ensure_some, renumber, report,
+    DEFAULT_MEMORY_LIMIT, Damping, UNASSIGNED, UNWATCHED, ensure, ensure_k, ensure_memory,
+    ensure_size, ensure_some, renumber, report,
 };
 use partita_core::{
     BipartiteGraph, Diagnostics, Eigensolver, Embedding, End, Fit, KMeans, Monitor, Partition,
@@ -17,6 +18,7 @@ const NEGLIGIBLE: f64 = 1e-12;
 
 /// One result for the rows of a bipartite graph, and one for its columns.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct CoClusters<T> {
     /// For the rows.
     pub rows: T,
@@ -43,6 +45,7 @@ pub struct CoClusters<T> {
 /// # Ok::<(), partita_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Cocluster {
     k: usize,
     paper: bool,
@@ -99,17 +102,10 @@ impl Cocluster {
     pub fn embed(&self, graph: &BipartiteGraph) -> Result<CoClusters<Embedding>> {
         let star = Star::unchanged(std::slice::from_ref(graph))?;
         star.ensure_k(self.k)?;
-        let (mut rows, mut diagnostics) = (
-            Array2::zeros((graph.row_count(), self.k)),
-            Diagnostics::default(),
-        );
+        let mut diagnostics = Diagnostics::default();
         let [linked, cols] = self.coordinates(&star, self.k, &mut diagnostics, UNWATCHED)?;
-        star.centres
-            .iter()
-            .zip(linked.rows())
-            .for_each(|(&i, row)| rows.row_mut(i as usize).assign(&row));
-        let [rows, cols] =
-            [rows, cols].map(|coordinates| Embedding::new(coordinates, &diagnostics));
+        let [rows, cols] = [star.spread_rows(&linked), cols]
+            .map(|coordinates| Embedding::new(coordinates, &diagnostics));
         Ok(CoClusters { rows, cols })
     }
 
@@ -195,6 +191,7 @@ impl Cocluster {
         let found = renumber(&mut labels).len();
         place_unlabelled(&mut labels, found);
         leaves[0] = Partition::new(labels);
+        fit.diagnostics.separate_columns = true;
         fit.diagnostics
             .warnings
             .extend((found < k).then_some(Warning::FewerClusters {
@@ -202,6 +199,30 @@ impl Cocluster {
                 found,
             }));
         Ok(())
+    }
+}
+
+impl CoClusters<Partition> {
+    /// Extends clusters of the rows, from any method, to the columns: each joins the cluster to
+    /// which it has the most weight beyond chance.
+    ///
+    /// # Errors
+    /// If `rows` does not label exactly the rows, there are none, or the counts would pass 16 GiB.
+    pub fn from_rows(graph: &BipartiteGraph, rows: Partition) -> Result<Self> {
+        ensure_k(1, graph.row_count(), "rows")?;
+        ensure_size("the number of labels", rows.node_count(), graph.row_count())?;
+        let k = rows.cluster_count();
+        ensure_memory(
+            format_args!("counting {k} clusters"),
+            4.0 * graph.col_count() as f64 * k as f64,
+            DEFAULT_MEMORY_LIMIT,
+        )?;
+        let mut labels = Counts::new(&Damping::of(graph.csr()).1, rows.labels(), k).leaf_labels();
+        place_unlabelled(&mut labels, k);
+        Ok(Self {
+            rows,
+            cols: Partition::aligned(labels, k),
+        })
     }
 }
 

@@ -7,7 +7,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// A file could not be read or written. The message says what to change.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
-#[error("{file}{}: {message}", line.map(|line| format!(", line {line}")).unwrap_or_default())]
+#[error("{}{message}", place(file, *line))]
 #[non_exhaustive]
 pub struct Error {
     /// What went wrong.
@@ -18,6 +18,14 @@ pub struct Error {
     pub line: Option<usize>,
     /// The cause and the cure. Options of the [`Reader`](crate::Reader) stand in backticks.
     pub message: String,
+}
+
+fn place(file: &str, line: Option<usize>) -> String {
+    match line {
+        Some(line) => format!("{file}, line {line}: "),
+        None if file.is_empty() => String::new(),
+        None => format!("{file}: "),
+    }
 }
 
 /// The kinds of [`Error`].
@@ -54,6 +62,8 @@ pub enum ErrorKind {
     Count,
     /// The file, or a size that it declares, is over a limit.
     TooLarge,
+    /// A schema, or the declarations of a facts file, is malformed.
+    Schema,
     /// The data was read, but is not valid as a whole.
     Invalid,
 }

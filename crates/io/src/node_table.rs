@@ -3,8 +3,9 @@
 use partita_core::{NodeNames, Partition};
 
 use crate::error::{ErrorKind, Result, quote};
+use crate::relational::class_rows;
 use crate::report::{NoteKind, Report, Tally};
-use crate::text::{Record, Records, checked_name, fold, is_number, sniff_delimiter};
+use crate::text::{Record, Records, checked_name, fold, is_formula, is_number, sniff_delimiter};
 use crate::{Delimiter, Format, Reader, Source};
 
 /// What a header calls the column of names.
@@ -25,7 +26,7 @@ pub struct NodeTable {
 
 impl Reader {
     /// Reads a table whose first column holds some of `names`. Of the options, only the encoding
-    /// and the size limit apply.
+    /// and the size limit apply. A `.db` file holds lines such as `Professor(Ana)` instead.
     ///
     /// # Errors
     /// If the file cannot be read or is malformed, or none of its names is known.
@@ -35,38 +36,71 @@ impl Reader {
         names: &NodeNames,
     ) -> Result<NodeTable> {
         let source = source.into();
-        let file = source.name().to_owned();
-        let table = source
-            .read(&self.for_side_tables())
-            .and_then(|text| NodeTable::parse(&text, &file, names));
+        let (file, is_facts) = (
+            source.name().to_owned(),
+            source.stem_and_extension().1 == "db",
+        );
+        let table = source.read(&self.for_side_tables()).and_then(|text| {
+            let (rows, delimiter) = if is_facts {
+                (class_rows(&text)?, Delimiter::NONE)
+            } else {
+                rows(&text, names)?
+            };
+            NodeTable::new(&rows, delimiter, &file, names)
+        });
         table.map_err(|error| error.in_file(file))
     }
 }
 
 /// Finds a name as it stands, or as pandas or our own protection against formulas changed it.
 fn find(names: &NodeNames, name: &str) -> Option<u32> {
-    let restored = || name.strip_prefix('\'').or_else(|| name.strip_suffix(".0"));
-    names.index(name).or_else(|| names.index(restored()?))
+    let unguarded = name.strip_prefix('\'').filter(|rest| is_formula(rest));
+    let found = unguarded
+        .and_then(|name| names.index(name))
+        .or_else(|| names.index(name));
+    found.or_else(|| names.index(name.strip_suffix(".0")?))
+}
+
+/// The rows of a table, each starting with a name, and what separates their fields.
+fn rows<'a>(text: &'a str, names: &NodeNames) -> Result<(Vec<Record<'a>>, Delimiter)> {
+    // Our own table of several kinds of node counts with its first kind.
+    if text.starts_with("type,node,cluster") {
+        let mut rows = Records::new(text, Delimiter::Byte(b','))
+            .skip(1)
+            .collect::<Result<Vec<_>>>()?;
+        let kind = rows.first().map(|row| row.field(0).to_owned());
+        rows.retain_mut(|row| {
+            Some(&*row.fields.remove(0)) == kind.as_deref() && !row.fields.is_empty()
+        });
+        return Ok((rows, Delimiter::Byte(b',')));
+    }
+    // A plain list of names must not be split at the blanks or commas within them.
+    let matches = |&delimiter: &Delimiter| {
+        Records::new(text, delimiter)
+            .take(100)
+            .flatten()
+            .filter(|row| find(names, row.field(0)).is_some())
+            .count()
+    };
+    let split = sniff_delimiter(text, Delimiter::Blanks);
+    let delimiter = [Delimiter::NONE, split]
+        .into_iter()
+        .max_by_key(matches)
+        .unwrap_or(split);
+    Ok((
+        Records::new(text, delimiter).collect::<Result<_>>()?,
+        delimiter,
+    ))
 }
 
 impl NodeTable {
-    fn parse(text: &str, file: &str, names: &NodeNames) -> Result<Self> {
-        // A plain list of names must not be split at the blanks or commas within them.
+    fn new(
+        rows: &[Record<'_>],
+        delimiter: Delimiter,
+        file: &str,
+        names: &NodeNames,
+    ) -> Result<Self> {
         let known = |row: &Record<'_>| find(names, row.field(0)).is_some();
-        let matches = |&delimiter: &Delimiter| {
-            Records::new(text, delimiter)
-                .take(100)
-                .flatten()
-                .filter(known)
-                .count()
-        };
-        let split = sniff_delimiter(text, Delimiter::Blanks);
-        let delimiter = [Delimiter::NONE, split]
-            .into_iter()
-            .max_by_key(matches)
-            .unwrap_or(split);
-        let rows = Records::new(text, delimiter).collect::<Result<Vec<_>>>()?;
-
         let Some(first_known) = rows.iter().position(known) else {
             let message = rows.first().map_or("there are no rows".to_owned(), |row| {
                 format!(
@@ -157,27 +191,33 @@ impl NodeTable {
     /// # Errors
     /// If no node has a label, or one has two different ones.
     pub fn labels(&self) -> Result<Vec<Option<u32>>> {
-        let numbers = Partition::new(self.values(2).map(|(_, value)| value));
         let mut labels = vec![None; self.nodes];
-        for ((line, node, value), &number) in self.cells(2).zip(numbers.labels()) {
+        for (line, node, label) in self.memberships()? {
             if labels[node as usize]
-                .replace(number)
-                .is_some_and(|earlier| earlier != number)
+                .replace(label)
+                .is_some_and(|earlier| earlier != label)
             {
-                let message = format!(
-                    "the label {} differs from an earlier one of the same node",
-                    quote(value)
-                );
+                let message = "this label differs from an earlier one of the same node";
                 return Err(ErrorKind::BadRow
                     .at(line, message)
                     .in_file(&self.report.file));
             }
         }
+        Ok(labels)
+    }
+
+    /// The line, the node and the number of each label in the second column.
+    pub(crate) fn memberships(&self) -> Result<Vec<(usize, u32, u32)>> {
+        let numbers = Partition::new(self.values(2).map(|(_, value)| value));
         if numbers.node_count() == 0 {
             return Err(ErrorKind::MissingColumn
                 .because("there is no second column with labels")
                 .in_file(&self.report.file));
         }
-        Ok(labels)
+        Ok(self
+            .cells(2)
+            .zip(numbers.labels())
+            .map(|((line, node, _), &label)| (line, node, label))
+            .collect())
     }
 }

@@ -32,6 +32,7 @@ pub struct Reader {
     pub(crate) weight: Option<Column>,
     pub(crate) view: Option<Column>,
     pub(crate) nodes: Option<std::path::PathBuf>,
+    pub(crate) root_type: Option<String>,
     pub(crate) max_bytes: u64,
     pub(crate) max_isolated: u64,
 }
@@ -91,6 +92,7 @@ impl Reader {
             weight: None,
             view: None,
             nodes: None,
+            root_type: None,
             max_bytes: 4 << 30,
             max_isolated: 1_000_000,
         }
@@ -195,6 +197,23 @@ impl Reader {
     pub fn nodes(self, path: impl Into<std::path::PathBuf>) -> Self {
         Self {
             nodes: Some(path.into()),
+            ..self
+        }
+    }
+
+    /// Forgets the table of [`nodes`](Self::nodes), to read other files in the same way.
+    pub fn without_nodes(self) -> Self {
+        Self {
+            nodes: None,
+            ..self
+        }
+    }
+
+    /// The type of entity to cluster in relational data. Default: the schema's `target` or, in a
+    /// facts file, the type that the most predicates speak of.
+    pub fn root_type(self, name: impl Into<String>) -> Self {
+        Self {
+            root_type: Some(name.into()),
             ..self
         }
     }

@@ -33,6 +33,8 @@ pub enum Format {
     MatrixMarket,
     /// The adjacency lists of METIS.
     Metis,
+    /// Lines such as `Advises(Ana, Bo)`, which only [`Reader::relational`](crate::Reader::relational) reads.
+    Facts,
 }
 
 /// Something about a file that the reader settled by itself.
@@ -81,7 +83,9 @@ pub enum NoteKind {
     ViewsMerged,
     /// Distinct names differ only in case, blanks or a final full stop.
     SimilarNames,
-    /// Names of a node table are not in the graph.
+    /// Cells of a numeric attribute say `NA`, and count as missing.
+    MissingValues,
+    /// Names of a node table are not in the graph, or keys of a relation not in their entity table.
     Unmatched,
 }
 
@@ -110,6 +114,20 @@ impl Report {
         });
     }
 
+    /// Notes the lines among the rows that were no data.
+    pub(crate) fn note_skipped(&mut self, headers: Tally, comments: Tally) {
+        self.tally(
+            NoteKind::SkippedLines,
+            headers,
+            "repeat(s) of the header were skipped",
+        );
+        self.tally(
+            NoteKind::SkippedLines,
+            comments,
+            "comment(s) among the rows were skipped; quote a name that starts with % or \"# \"",
+        );
+    }
+
     /// Notes what was counted, if anything was. The message follows the count.
     pub(crate) fn tally(&mut self, kind: NoteKind, tally: Tally, message: &str) {
         if let Tally {
@@ -135,6 +153,7 @@ impl fmt::Display for Report {
             Format::LabelledMatrix => "labelled matrix",
             Format::MatrixMarket => "Matrix Market file",
             Format::Metis => "METIS file",
+            Format::Facts => "facts",
         };
         write!(f, "{}: {format}, {} rows", self.file, self.rows)?;
         self.layout

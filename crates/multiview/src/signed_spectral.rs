@@ -11,6 +11,7 @@ use crate::sponge::Pencil;
 
 /// An operator on a signed graph `A = W⁺ − W⁻`, with degrees `D⁺`, `D⁻` and `D̄ = D⁺ + D⁻`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum SignedOperator {
     /// `D̄ − A` (Kunegis et al. 2010), with `k − 1` eigenvectors.
@@ -44,6 +45,7 @@ pub enum SignedOperator {
 /// # Ok::<(), partita_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct SignedSpectral {
     k: usize,
     operator: SignedOperator,

@@ -33,6 +33,7 @@ const MAX_JUDGES: usize = 2000;
 /// # Ok::<(), partita_core::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct NeighborClassifier {
     measure: TreeMeasure,
 }

@@ -23,6 +23,7 @@ use crate::{Components, Dendrogram, Dissimilarity, Hypergraph, Linkage, Profiles
 ///
 /// See the crate's front page for an example.
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Recent {
     k: usize,
     measure: TreeMeasure,

@@ -25,6 +25,7 @@ const VECTORS_PER_ROUND: usize = 2;
 /// squared lengths of all edges, such that in every relation the ends of the edges have mean 0 and
 /// a mean sum of squares of 1.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct CgbcOptimum {
     /// The coordinate of each centre node; 0 without an edge.

@@ -8,6 +8,7 @@ use crate::CoClusters;
 
 /// What makes a node a member of a group, besides that in which it has the most weight.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Membership {
     /// Its weight there is likelier under "as active as in its main group" than under "stray edges

@@ -33,6 +33,7 @@ const MAX_DIMENSIONS: usize = 128;
 
 /// What makes two edges alike.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Learner {
     /// They share their user, or their tag.
@@ -45,6 +46,7 @@ pub enum Learner {
 
 /// How much an edge of weight `w` counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum EdgeWeights {
     /// `ln(1 + w)`, which takes weights for counts.
@@ -78,6 +80,7 @@ pub enum EdgeWeights {
 /// # Ok::<(), partita_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct OverlappingGroups {
     k: usize,
     paper: bool,

@@ -9,6 +9,7 @@ use rayon::prelude::*;
 /// Four scores of a cover against another. Each is 1 if they are the same, and 0 if either has no
 /// cluster. Strengths do not count.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct CoverAgreement {
     /// The overlapping NMI of McDaid, Greene and Hurley (2011). Use this one first.

@@ -4,7 +4,9 @@ use partita_core::ndarray::Array1;
 use partita_core::toolkit::{
     Damping, EMBEDDING_TOLERANCE, Goal, Ritz, Stop, cluster_directions, in_pool, report,
 };
-use partita_core::{BipartiteGraph, Diagnostics, Eigensolver, Fit, LANES, Monitor, Result, Stage};
+use partita_core::{
+    BipartiteGraph, Diagnostics, Eigensolver, Embedding, End, Fit, LANES, Monitor, Result, Stage,
+};
 
 use super::mixture::Mixture;
 use super::{Pencil, Star, Term};
@@ -35,14 +37,7 @@ impl Search<'_> {
     pub(crate) fn run(self, relations: &[BipartiteGraph]) -> Result<(Star, Fit<StarClusters>)> {
         in_pool(|| {
             report(self.monitor, Stage::Preparation, 0)?;
-            let star = Star::new(
-                relations
-                    .iter()
-                    .map(|relation| Damping::of(relation.csr()).1)
-                    .collect(),
-                self.beta,
-            )?;
-            star.ensure_k(self.k)?;
+            let star = self.damped(relations)?;
             let nodes = star.centres.len()
                 + relations
                     .iter()
@@ -67,6 +62,33 @@ impl Search<'_> {
         })
     }
 
+    pub(crate) fn embed(self, relations: &[BipartiteGraph]) -> Result<Embedding> {
+        let star = self.damped(relations)?;
+        let pencil = pencil(&star, star.shares(self.beta)?);
+        let pairs = self.solver.clone().seed(self.seed).solve(
+            &pencil,
+            self.k,
+            End::Largest,
+            self.monitor,
+        )?;
+        Ok(Embedding::new(
+            star.spread_rows(&pairs.vectors),
+            &pairs.diagnostics(),
+        ))
+    }
+
+    fn damped(self, relations: &[BipartiteGraph]) -> Result<Star> {
+        let star = Star::new(
+            relations
+                .iter()
+                .map(|relation| Damping::of(relation.csr()).1)
+                .collect(),
+            self.beta,
+        )?;
+        star.ensure_k(self.k)?;
+        Ok(star)
+    }
+
     /// k-means on up to `2k − 1` vectors, each weighted by the square of its eigenvalue.
     fn start(self, star: &Star) -> Result<(Vec<u32>, Diagnostics)> {
         let (n, k) = (star.centres.len(), self.k);
@@ -74,22 +96,7 @@ impl Search<'_> {
         if k == 1 {
             return Ok((vec![0; n], Diagnostics::default()));
         }
-        let terms: Vec<Term<'_>> = star
-            .relations
-            .iter()
-            .zip(beta)
-            .map(|(relation, weight)| Term {
-                relation,
-                weight,
-                penalty: 0.0,
-            })
-            .collect();
-        let mut diagonal = Array1::from_elem(n, 1.0 / n as f64);
-        terms
-            .iter()
-            .for_each(|term| diagonal.scaled_add(term.weight, &term.relation.row_shares));
-        let pencil = Pencil::new(&terms, REGULARIZATION, &diagonal);
-
+        let pencil = pencil(star, beta);
         let (columns, solver) = ((2 * k).min(n) - 1, self.solver.clone().seed(self.seed));
         let width = (columns + 4).next_multiple_of(LANES).min(n);
         let goal = Goal {
@@ -127,4 +134,24 @@ impl Search<'_> {
         )?;
         Ok((labels, diagnostics))
     }
+}
+
+/// The relations together, each with its share of `beta`.
+fn pencil(star: &Star, beta: Vec<f64>) -> Pencil {
+    let n = star.centres.len();
+    let terms: Vec<Term<'_>> = star
+        .relations
+        .iter()
+        .zip(beta)
+        .map(|(relation, weight)| Term {
+            relation,
+            weight,
+            penalty: 0.0,
+        })
+        .collect();
+    let mut diagonal = Array1::from_elem(n, 1.0 / n as f64);
+    terms
+        .iter()
+        .for_each(|term| diagonal.scaled_add(term.weight, &term.relation.row_shares));
+    Pencil::new(&terms, REGULARIZATION, &diagonal)
 }

@@ -7,6 +7,7 @@ mod pencil;
 mod relation;
 mod row_model;
 
+use partita_core::ndarray::Array2;
 use partita_core::toolkit::{
     Csr, UNASSIGNED, UsedViews, ensure_k, normalized_weights, place_the_rest, renumber,
 };
@@ -84,6 +85,16 @@ impl Star {
         };
         let weights: Vec<f64> = beta.map_or_else(edges, |beta| self.used.keep(beta));
         normalized_weights("beta", &weights, weights.len())
+    }
+
+    /// Extends rows for `centres` to all centre nodes, with zeros.
+    pub(crate) fn spread_rows(&self, linked: &Array2<f64>) -> Array2<f64> {
+        let mut rows = Array2::zeros((self.all[0].row_count(), linked.ncols()));
+        self.centres
+            .iter()
+            .zip(linked.rows())
+            .for_each(|(&i, row)| rows.row_mut(i as usize).assign(&row));
+        rows
     }
 
     /// Extends labels of `centres`, which are numbered without gaps, to every node. A relation's

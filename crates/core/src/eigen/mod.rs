@@ -41,17 +41,25 @@ use problem::Problem;
 /// # Ok::<(), partita_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Eigensolver {
     tolerance: f64,
     max_iterations: usize,
     seed: u64,
     dense_limit: Option<usize>,
     memory_limit: u64,
+    /// Not stored: a solver that is read back has the default one.
+    #[cfg_attr(feature = "serde", serde(skip, default = "default_backend"))]
     backend: Arc<dyn DenseBackend>,
+}
+
+fn default_backend() -> Arc<dyn DenseBackend> {
+    Arc::new(Faer)
 }
 
 /// Eigenvalues with their vectors, most extreme first.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Eigenpairs {
     /// The eigenvalues.
@@ -98,6 +106,7 @@ impl Eigenpairs {
 
 /// An end of the spectrum, in the algebraic sense.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub enum End {
     /// The largest eigenvalues.
     Largest,
@@ -120,7 +129,7 @@ impl Eigensolver {
             seed: 0,
             dense_limit: None,
             memory_limit: DEFAULT_MEMORY_LIMIT,
-            backend: Arc::new(Faer),
+            backend: default_backend(),
         }
     }
 

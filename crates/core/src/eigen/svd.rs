@@ -103,6 +103,7 @@ impl<B: RectangularOperator> Operator for Gram<'_, B> {
 
 /// The leading part of `B = U·diag(σ)·Vᵀ`.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Svd {
     /// The singular values `σ`, in falling order.

@@ -15,10 +15,15 @@ use crate::graph::{Csr, Signs};
 /// # Ok::<(), partita_core::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(
+    feature = "serde",
+    serde(try_from = "super::stored::Cover", into = "super::stored::Cover")
+)]
 pub struct Cover {
     strengths: Csr,
     /// The weight that each node's strengths are shares of.
-    activity: Vec<f64>,
+    pub(super) activity: Vec<f64>,
 }
 
 impl Cover {

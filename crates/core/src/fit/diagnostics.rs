@@ -4,6 +4,7 @@ use super::Stage;
 
 /// What a method reports beside its clusters. Fields that do not apply to it are empty.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Diagnostics {
     /// Whether the method's main iteration met its tolerance.
@@ -20,6 +21,9 @@ pub struct Diagnostics {
     pub view_modularities: Vec<f64>,
     /// Which of several candidate partitions won.
     pub start: Option<Start>,
+    /// Whether a co-clustering gave its columns clusters of their own, which do not correspond to
+    /// those of the rows.
+    pub separate_columns: bool,
     /// Reasons to doubt the answer or a part of it.
     pub warnings: Vec<Warning>,
 }
@@ -34,6 +38,7 @@ impl Default for Diagnostics {
             view_weights: Vec::new(),
             view_modularities: Vec::new(),
             start: None,
+            separate_columns: false,
             warnings: Vec::new(),
         }
     }
@@ -62,6 +67,7 @@ impl Diagnostics {
 
 /// Where a candidate partition came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Start {
     /// k-means on more than k eigenvectors, weighted by their eigenvalues.
@@ -78,6 +84,7 @@ pub enum Start {
 
 /// A reason to doubt a usable answer. The library never prints one.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message explains its fields")]
 pub enum Warning {

@@ -4,6 +4,8 @@ mod cover;
 mod diagnostics;
 mod partition;
 mod progress;
+#[cfg(feature = "serde")]
+mod stored;
 
 use std::fmt::Debug;
 
@@ -41,6 +43,7 @@ pub trait Partitioner<Input>: Debug + Send + Sync {
 
 /// The clusters that a method found, and how it went.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Fit<T> {
     /// The clusters.
     pub partition: T,

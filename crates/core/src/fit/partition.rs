@@ -17,6 +17,14 @@ use foldhash::{HashMap, HashMapExt};
 /// assert_eq!(partition.clusters(), [vec![0, 1, 3], vec![2]]);
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(
+    feature = "serde",
+    serde(
+        try_from = "super::stored::Partition",
+        into = "super::stored::Partition"
+    )
+)]
 pub struct Partition {
     labels: Vec<u32>,
     cluster_count: usize,

@@ -23,6 +23,7 @@ pub struct Progress {
 
 /// A kind of work within a fit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Stage {
     /// Checking and scaling the input.

@@ -43,6 +43,12 @@ impl BipartiteGraph {
         })
     }
 
+    /// Wraps a matrix with sorted rows and finite entries above 0, unchecked.
+    #[doc(hidden)]
+    pub fn from_csr(links: Csr) -> Self {
+        Self { links }
+    }
+
     /// The number of rows.
     pub fn row_count(&self) -> usize {
         self.links.row_count()

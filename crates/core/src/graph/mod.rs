@@ -10,6 +10,8 @@ mod matrix;
 mod multiview;
 mod names;
 mod neighbors;
+#[cfg(feature = "petgraph")]
+mod petgraph;
 mod signed;
 mod undirected;
 

@@ -27,6 +27,11 @@ impl NodeNames {
         }
     }
 
+    /// Names `count` nodes by their numbers, from 0.
+    pub fn numbered(count: usize) -> Self {
+        Self::new((0..count).map(|node| node.to_string()))
+    }
+
     /// Numbers the distinct names in sorted order, by value if all are integers, so that the order
     /// in which they came cannot change a result.
     pub fn sorted(names: impl IntoIterator<Item = impl Into<String>>) -> Self {

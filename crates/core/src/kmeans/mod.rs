@@ -40,6 +40,7 @@ const SINGLE_RESOLUTION: f64 = 1e-5;
 /// # Ok::<(), partita_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct KMeans {
     k: usize,
     starts: usize,
@@ -173,7 +174,7 @@ impl KMeans {
         let rough: Points<f32> = gather(x, |j, value| (value / unit - origin[j]) / spread, weight);
         let mut found = search.run(&rough, limits)?;
         drop(rough);
-        
+
         let exact: Points<f64> = gather(x, |_, value| value / unit, weight);
         if found.inertia > SINGLE_RESOLUTION * (0..x.nrows()).map(weight).sum::<f64>() {
             let restore = |(at, value): (usize, f64)| value * spread + origin[at % dim];
@@ -186,7 +187,7 @@ impl KMeans {
         } else {
             found = search.run(&exact, limits)?;
         }
-        
+
         let settled = settle(&exact, found.centres, found.labels);
 
         let mut diagnostics = Diagnostics::default();

@@ -25,6 +25,7 @@ use crate::refine::{Layer, Refinement, UsedViews};
 /// # Ok::<(), partita_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Leiden {
     resolution: f64,
     seed: u64,

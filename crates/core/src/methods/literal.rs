@@ -10,6 +10,7 @@ use crate::refine::{Backbone, Layer};
 
 /// Coordinates for nodes, with the eigenvalues behind them.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Embedding {
     /// One row for each node, and one column for each eigenvalue.

@@ -37,6 +37,7 @@ const REGULARIZATION: f64 = 0.1;
 /// # Ok::<(), partita_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Spectral {
     k: Option<usize>,
     max_k: usize,

@@ -52,6 +52,7 @@ impl Layered for MultiViewGraph {
 
 /// Where a new node belongs.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Prediction {
     /// The likeliest cluster.

@@ -19,6 +19,7 @@ use crate::graph::{Csr, Graph, SparseMatrix};
 /// # Ok::<(), partita_core::Error>(())
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Laplacian {
     /// `D − A`.

@@ -41,7 +41,7 @@ pub enum Trust {
 /// accuracy still take only milliseconds.
 pub fn embedding_goal(k: usize, nodes: usize) -> Goal {
     let effort = (10_000.0 / nodes as f64).clamp(1.0, 10.0);
-    
+
     Goal {
         budget: (40.0 * effort) as usize,
         ..Goal::new(k, nodes, Stop::Gap(EMBEDDING_TOLERANCE / effort))
@@ -106,14 +106,7 @@ fn exactly_k(
     seed: u64,
     monitor: Monitor<'_>,
 ) -> Result<Vec<u32>> {
-    let mut labels = cluster_directions(
-        &ritz.vectors,
-        scales,
-        k,
-        KMEANS_STARTS,
-        seed,
-        monitor,
-    )?;
+    let mut labels = cluster_directions(&ritz.vectors, scales, k, KMEANS_STARTS, seed, monitor)?;
     ensure_k_clusters(&mut labels, k);
     Ok(labels)
 }

@@ -5,6 +5,7 @@ use crate::{Error, Partition, Result};
 
 /// The agreement of found labels with true ones.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Agreement {
     /// See [`nmi`].

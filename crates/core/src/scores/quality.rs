@@ -7,6 +7,7 @@ use crate::{Graph, Partition, Result};
 /// A sum over the clusters of the weight that leaves each, divided by a measure of its size.
 /// Lower is better, and a cluster that nothing leaves adds 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Cut {
     /// Divided by its number of nodes (Hagen and Kahng 1992).

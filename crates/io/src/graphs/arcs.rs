@@ -37,6 +37,7 @@ pub(super) struct Piece {
     pub(super) decimals: Decimals,
     pub(super) bad_weights: Tally,
     pub(super) repeated_headers: Tally,
+    pub(super) comments: Tally,
 }
 
 /// One whole file.
@@ -49,7 +50,8 @@ pub(super) struct Parsed {
 
 impl Piece {
     pub(super) fn new(reader: &Reader, kind: Kind, decimals: Decimals) -> Self {
-        let (arcs, nodes, columns, views, bad_weights, repeated_headers) = Default::default();
+        let (arcs, nodes, columns, views, bad_weights, repeated_headers, comments) =
+            Default::default();
         let skip_bad_weights = reader.skip_bad_weights;
         Self {
             kind,
@@ -61,6 +63,7 @@ impl Piece {
             decimals,
             bad_weights,
             repeated_headers,
+            comments,
         }
     }
 

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::arcs::Kind;
 use crate::error::{Error, ErrorKind, Result, quote};
 use crate::report::{NoteKind, Report, Tally};
-use crate::text::{Record, fold, is_number};
+use crate::text::{Record, TITLE_ROWS, column_named, fold, is_number};
 use crate::{Column, Header, Reader};
 
 const ENDPOINTS: [[&str; 2]; 9] = [
@@ -56,9 +56,6 @@ const IGNORED: [&str; 11] = [
 ];
 /// A large value of these means far apart, the opposite of a weight.
 const DISTANCES: [&str; 4] = ["distance", "dist", "cost", "length"];
-
-/// How many rows of titles may stand above a header.
-const TITLE_ROWS: usize = 20;
 
 /// The columns that hold an edge, counted from 0.
 #[derive(Clone, Copy, Debug, Default)]
@@ -483,18 +480,12 @@ fn locate(column: &Column, names: &[String], width: usize) -> Result<Option<usiz
         Column::Position(at) => Err(missing(format!(
             "there is no column {at}: they are numbered 1 to {width}"
         ))),
-        Column::Name(name) => {
-            let found = names
-                .iter()
-                .position(|other| other == name)
-                .or_else(|| position(names, &fold(name)));
-            found.map(Some).ok_or_else(|| {
-                missing(format!(
-                    "there is no column {} among {}",
-                    quote(name),
-                    quote(&names.join(", "))
-                ))
-            })
-        }
+        Column::Name(name) => column_named(names, name).map(Some).ok_or_else(|| {
+            missing(format!(
+                "there is no column {} among {}",
+                quote(name),
+                quote(&names.join(", "))
+            ))
+        }),
     }
 }

@@ -11,59 +11,14 @@ mod table;
 use partita_core::{BipartiteGraph, Graph, MultiViewGraph, NodeNames, SignedGraph, StarGraph};
 
 use crate::error::{ErrorKind, Result};
-use crate::report::{NoteKind, Report, Tally};
-use crate::{Reader, Source};
+use crate::report::{NoteKind, Tally};
+use crate::{Dataset, Reader, Source};
 use arcs::{Arc, Kind};
 use edges::{Findings, Undirected};
 use numbered::{Numbered, NumberedFile};
 
 /// Each view costs memory for every node, and this many mean that the column holds something else.
 const MAX_VIEWS: usize = 1000;
-
-/// A graph with its names, and how it was read.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Dataset<G> {
-    /// The graph.
-    pub graph: G,
-    /// The names of its nodes: of the rows of a bipartite graph, and of the centre of a star.
-    pub names: NodeNames,
-    /// The names of its views, or of its kinds of leaf.
-    pub views: Vec<String>,
-    /// The names of a bipartite graph's columns, or of a star's leaves of each kind.
-    pub leaf_names: Vec<NodeNames>,
-    /// One report for each file.
-    pub reports: Vec<Report>,
-}
-
-impl<G> Dataset<G> {
-    pub(crate) fn new(graph: G, names: NodeNames, reports: Vec<Report>) -> Self {
-        Self {
-            graph,
-            names,
-            views: Vec::new(),
-            leaf_names: Vec::new(),
-            reports,
-        }
-    }
-
-    fn map<H>(self, convert: impl FnOnce(G) -> H) -> Dataset<H> {
-        let Self {
-            graph,
-            names,
-            views,
-            leaf_names,
-            reports,
-        } = self;
-        Dataset {
-            graph: convert(graph),
-            names,
-            views,
-            leaf_names,
-            reports,
-        }
-    }
-}
 
 impl Reader {
     /// Reads one graph. Several views in the file are pooled.
@@ -167,11 +122,10 @@ impl Reader {
         let mut file = files.swap_remove(0);
         file.note_pooling();
         let graph = file.build(|arcs, findings| edges::undirected(names.len(), arcs, findings))?;
-        Ok(Dataset::new(
-            graph,
-            names,
-            std::iter::once(file.report).chain(node_report).collect(),
-        ))
+        Ok(Dataset {
+            reports: std::iter::once(file.report).chain(node_report).collect(),
+            ..Dataset::new(graph, names)
+        })
     }
 }
 
@@ -213,7 +167,8 @@ impl Numbered {
         reports.extend(node_report);
         Ok(Dataset {
             views,
-            ..Dataset::new(MultiViewGraph::new(graphs)?, names, reports)
+            reports,
+            ..Dataset::new(MultiViewGraph::new(graphs)?, names)
         })
     }
 }

@@ -105,15 +105,13 @@ impl Reader {
             Format::Metis => indexed::parse_metis(text, self, kind, report),
             _ => table::parse(text, self, kind, report),
         }?;
-        let (mut decimals, mut bad_weights, mut headers) = (
-            parsed.pieces[0].decimals,
-            Tally::default(),
-            Tally::default(),
-        );
+        let mut decimals = parsed.pieces[0].decimals;
+        let [mut bad_weights, mut headers, mut comments] = [Tally::default(); 3];
         for piece in &parsed.pieces {
             decimals.merge(piece.decimals);
             bad_weights.merge(piece.bad_weights);
             headers.merge(piece.repeated_headers);
+            comments.merge(piece.comments);
         }
         decimals.finish()?;
         parsed.report.tally(
@@ -121,11 +119,7 @@ impl Reader {
             bad_weights,
             "edge(s) without a usable weight were dropped",
         );
-        parsed.report.tally(
-            NoteKind::SkippedLines,
-            headers,
-            "repeat(s) of the header were skipped",
-        );
+        parsed.report.note_skipped(headers, comments);
         if parsed.report.rows == 0 {
             return Err(ErrorKind::Empty.because("there are no edges"));
         }

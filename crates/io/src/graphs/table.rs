@@ -71,6 +71,10 @@ pub(super) fn parse(text: &str, reader: &Reader, kind: Kind, mut report: Report)
         Ok,
     )?;
     records.by_ref().take(layout.skipped).for_each(drop);
+    if layout.skipped == 0 {
+        records.skip_comments();
+    }
+    records.take_comments();
     let table = Table {
         layout: &layout,
         delimiter,
@@ -158,6 +162,7 @@ impl Table<'_> {
                 line,
             )?;
         }
+        piece.comments = rows.take_comments();
         Ok(piece)
     }
 

@@ -95,6 +95,14 @@ pub(crate) fn checked_name<'a>(
     Ok(name)
 }
 
+/// Whether a spreadsheet would run `name`. Leading quotes are skipped, so that adding one keeps
+/// `'=1` and `=1` apart.
+pub(crate) fn is_formula(name: &str) -> bool {
+    name.trim_start_matches('\'')
+        .starts_with(['=', '+', '-', '@', '\t', '\r'])
+        && !name.parse().is_ok_and(f64::is_finite)
+}
+
 /// One numbering for the names of several interners, in sorted order.
 pub(crate) struct Numbering {
     pub(crate) names: NodeNames,

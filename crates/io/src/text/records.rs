@@ -10,9 +10,13 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::is_number;
 use crate::error::{ErrorKind, Result};
+use crate::report::Tally;
 
 /// Bytes of text in one piece of parallel work.
 const PIECE: usize = 4 << 20;
+
+/// How many rows of titles may stand above a header.
+pub(crate) const TITLE_ROWS: usize = 20;
 
 /// What separates the fields of a row.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -69,22 +73,24 @@ pub(crate) struct Records<'a> {
     /// The line on which `rest` starts.
     line: usize,
     delimiter: Delimiter,
+    /// The comments that were passed since the last call of [`Self::take_comments`].
+    comments: Tally,
 }
 
 impl<'a> Records<'a> {
     pub(crate) fn new(text: &'a str, delimiter: Delimiter) -> Self {
-        match declared_delimiter(text) {
-            Some((_, rest)) => Self {
-                rest,
-                line: 2,
-                delimiter,
-            },
-            None => Self {
-                rest: text,
-                line: 1,
-                delimiter,
-            },
+        let (rest, line) = declared_delimiter(text).map_or((text, 1), |(_, rest)| (rest, 2));
+        Self {
+            rest,
+            line,
+            delimiter,
+            comments: Tally::default(),
         }
+    }
+
+    /// The comments that were passed since the last call. Among the rows, one may be meant as data.
+    pub(crate) fn take_comments(&mut self) -> Tally {
+        std::mem::take(&mut self.comments)
     }
 
     /// Cuts the remaining rows into pieces for several threads, unless a quote may span lines.
@@ -110,6 +116,15 @@ impl<'a> Records<'a> {
         pieces
     }
 
+    /// Passes the comments and blank lines before the next row.
+    pub(crate) fn skip_comments(&mut self) {
+        while let Some((first, rest)) = self.rest.split_once('\n')
+            && (first.trim().is_empty() || comment(first).is_some())
+        {
+            (self.rest, self.line) = (rest, self.line + 1);
+        }
+    }
+
     /// At least the number of rows that are left.
     pub(crate) fn line_count(&self) -> usize {
         memchr::memchr_iter(b'\n', self.rest.as_bytes()).count() + 1
@@ -122,6 +137,7 @@ impl<'a> Records<'a> {
             let line = self.line;
             if !first.is_ascii_digit() && comment(self.rest).is_some() {
                 self.rest = self.rest.split_once('\n').map_or("", |(_, rest)| rest);
+                self.comments.add(line);
                 self.line += 1;
                 continue;
             }
@@ -251,6 +267,14 @@ pub(crate) fn fold(name: &str) -> String {
         .filter(|c| c.is_alphanumeric())
         .flat_map(char::to_lowercase)
         .collect()
+}
+
+/// The column called exactly `name` or, failing that, the first that compares equal to it.
+pub(crate) fn column_named(header: &[impl AsRef<str>], name: &str) -> Option<usize> {
+    let (names, folded) = (|| header.iter().map(AsRef::as_ref), fold(name));
+    names()
+        .position(|other| other == name)
+        .or_else(|| names().position(|other| fold(other) == folded))
 }
 
 /// Excel's first line `sep=;`, and the text after it.

@@ -21,6 +21,7 @@ use crate::signed_layers::ensure_k_linked;
 
 /// How the pull on an edge changes its strength.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 enum Rule {
     Adaptive,
     /// With this cohesion.
@@ -47,6 +48,7 @@ enum Rule {
 /// # Ok::<(), partita_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Dml {
     k: Option<usize>,
     rule: Rule,

@@ -42,9 +42,11 @@ const POWER: f64 = -10.0;
 /// # Ok::<(), partita_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct PowerMean {
     k: usize,
     paper: bool,
+    #[cfg_attr(feature = "serde", serde(with = "scalar::as_text"))]
     power: Option<f64>,
     shift: Option<f64>,
     regularization: Option<f64>,

@@ -41,3 +41,19 @@ impl Gain {
         self.power.abs() < 1e-100
     }
 }
+
+/// Stores a power as text, since JSON would turn an infinite one into none.
+#[cfg(feature = "serde")]
+pub(super) mod as_text {
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub(crate) fn serialize<S: Serializer>(power: &Option<f64>, out: S) -> Result<S::Ok, S::Error> {
+        power.map(|power| power.to_string()).serialize(out)
+    }
+
+    pub(crate) fn deserialize<'de, D: Deserializer<'de>>(from: D) -> Result<Option<f64>, D::Error> {
+        Option::<String>::deserialize(from)?
+            .map(|text| text.parse().map_err(serde::de::Error::custom))
+            .transpose()
+    }
+}

@@ -1,6 +1,6 @@
 //! The merges of an agglomerative clustering.
 
-use partita_core::toolkit::ensure_k;
+use partita_core::toolkit::{ensure, ensure_k};
 use partita_core::{Partition, Result};
 
 use super::{Dissimilarity, Linkage};
@@ -8,6 +8,7 @@ use super::{Dissimilarity, Linkage};
 /// Two clusters that became one. Of `n` objects, cluster `i` is object `i`, and cluster `n + i` the
 /// result of merge `i`, as in SciPy.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Merge {
     /// The two clusters, the lower first.
@@ -20,6 +21,8 @@ pub struct Merge {
 
 /// All merges from single objects to one cluster, by rising height.
 #[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[cfg_attr(feature = "serde", serde(try_from = "Vec<Merge>", into = "Vec<Merge>"))]
 pub struct Dendrogram {
     merges: Vec<Merge>,
 }
@@ -69,5 +72,36 @@ impl Dendrogram {
                 .for_each(|&cluster| tops[cluster] = tops[n + at]);
         }
         Ok(Partition::new(&tops[..n]))
+    }
+}
+
+impl From<Dendrogram> for Vec<Merge> {
+    fn from(dendrogram: Dendrogram) -> Self {
+        dendrogram.merges
+    }
+}
+
+/// Checks that every merge joins two clusters that exist, and have not been merged before.
+impl TryFrom<Vec<Merge>> for Dendrogram {
+    type Error = partita_core::Error;
+
+    fn try_from(merges: Vec<Merge>) -> Result<Self> {
+        let mut sizes = vec![1; merges.len() + 1];
+        for merge in &merges {
+            let parts = merge
+                .clusters
+                .map(|cluster| sizes.get_mut(cluster).map_or(0, std::mem::take));
+            let usable = !parts.contains(&0)
+                && parts[0] + parts[1] == merge.size
+                && merge.height.is_finite();
+            ensure(
+                usable,
+                "merge",
+                merge,
+                "two unmerged clusters, with their total size",
+            )?;
+            sizes.push(merge.size);
+        }
+        Ok(Self { merges })
     }
 }

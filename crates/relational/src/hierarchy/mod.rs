@@ -11,6 +11,7 @@ pub use dissimilarity::Dissimilarity;
 
 /// How far apart two clusters are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub enum Linkage {
     /// As their nearest pair.
@@ -38,6 +39,7 @@ pub enum Linkage {
 /// # Ok::<(), partita_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Agglomerative {
     k: usize,
     linkage: Linkage,

@@ -1,6 +1,7 @@
 //! Typed vertices with attributes, and labelled hyperedges between them.
 
 mod builder;
+mod flat;
 
 use std::sync::Arc;
 

@@ -3,6 +3,7 @@
 /// One number for each of the five components of the dissimilarity: their values for a pair of
 /// roots, or their weights.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct Components {
     /// The roots' own attributes.
     pub attributes: f64,

@@ -48,6 +48,7 @@ pub(crate) fn ensure_depth(depth: usize) -> Result<()> {
 /// # Ok::<(), partita_core::Error>(())
 /// ```
 #[derive(Clone, Debug)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct TreeMeasure {
     pub(crate) paper: bool,
     pub(crate) depth: usize,

@@ -239,14 +239,10 @@ impl<'a> Trees<'a> {
         Ok(block)
     }
 
-    /// The number of arcs between each two roots, if any two are linked. Every arc has one back.
+    /// The number of arcs between each two roots, if any two are linked.
     pub(crate) fn links(&self) -> Option<Csr> {
-        let arcs = self
-            .graph
-            .roots()
-            .arcs_to(self.graph.target)
-            .filter(|arcs| self.depth > 0 && arcs.entry_count() > 0)?;
-        Some(arcs.map(|u, v, count| count.max(arcs.get(v, u as u32))))
+        Some(self.graph.links().csr().clone())
+            .filter(|links| self.depth > 0 && links.entry_count() > 0)
     }
 }
 

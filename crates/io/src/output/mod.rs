@@ -1,7 +1,0 @@
-//! Writing results.
-
-mod file;
-mod labels;
-
-pub use file::PendingFile;
-pub use labels::LabelTable;
