@@ -2,29 +2,18 @@
 
 use partita_core::ndarray::{Array1, Array2, Axis, concatenate};
 use partita_core::toolkit::{
-    DEFAULT_MEMORY_LIMIT, Damping, UNASSIGNED, UNWATCHED, ensure, ensure_k, ensure_memory,
-    ensure_size, ensure_some, renumber, report,
+    UNASSIGNED, UNWATCHED, ensure, ensure_k, ensure_some, renumber, report,
 };
 use partita_core::{
     BipartiteGraph, Diagnostics, Eigensolver, Embedding, End, Fit, KMeans, Monitor, Partition,
     Partitioner, Result, Stage, Warning,
 };
 
-use crate::StarClusters;
 use crate::star::{Counts, Pencil, Search, Star, Term, place_unlabelled};
+use crate::{CoClusters, StarClusters};
 
 /// Squared singular values below this are 0.
 const NEGLIGIBLE: f64 = 1e-12;
-
-/// One result for the rows of a bipartite graph, and one for its columns.
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct CoClusters<T> {
-    /// For the rows.
-    pub rows: T,
-    /// For the columns. Their cluster `c` belongs with the rows' cluster `c`, and may be empty.
-    pub cols: T,
-}
 
 /// Clusters the rows and the columns of a matrix together: documents and words, or users and items.
 ///
@@ -199,30 +188,6 @@ impl Cocluster {
                 found,
             }));
         Ok(())
-    }
-}
-
-impl CoClusters<Partition> {
-    /// Extends clusters of the rows, from any method, to the columns: each joins the cluster to
-    /// which it has the most weight beyond chance.
-    ///
-    /// # Errors
-    /// If `rows` does not label exactly the rows, there are none, or the counts would pass 16 GiB.
-    pub fn from_rows(graph: &BipartiteGraph, rows: Partition) -> Result<Self> {
-        ensure_k(1, graph.row_count(), "rows")?;
-        ensure_size("the number of labels", rows.node_count(), graph.row_count())?;
-        let k = rows.cluster_count();
-        ensure_memory(
-            format_args!("counting {k} clusters"),
-            4.0 * graph.col_count() as f64 * k as f64,
-            DEFAULT_MEMORY_LIMIT,
-        )?;
-        let mut labels = Counts::new(&Damping::of(graph.csr()).1, rows.labels(), k).leaf_labels();
-        place_unlabelled(&mut labels, k);
-        Ok(Self {
-            rows,
-            cols: Partition::aligned(labels, k),
-        })
     }
 }
 

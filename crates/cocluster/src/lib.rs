@@ -14,13 +14,15 @@
 //! ```
 
 mod cgbc;
+mod co_clusters;
 mod cocluster;
 mod exact;
 mod overlap;
 mod star;
 
 pub use cgbc::{Cgbc, StarClusters};
-pub use cocluster::{CoClusters, Cocluster};
+pub use co_clusters::CoClusters;
+pub use cocluster::Cocluster;
 pub use exact::CgbcOptimum;
 pub use overlap::{
     CoverAgreement, EdgeClusters, EdgeWeights, Learner, Membership, OverlappingGroups,

@@ -71,8 +71,9 @@ impl Search<'_> {
         Ok(best.swap_remove(0))
     }
 
-    /// Draws half of the points by weight, and half by their cost under a first solution, so that
-    /// a tiny far cluster is not missed. Each is weighted by the inverse of its chance.
+    /// Draws half of the points evenly from the clusters of a first solution, and half by their cost
+    /// under it, so that a tiny far cluster is not missed (after Feldman and Langberg 2011). Each is
+    /// weighted by the inverse of its chance.
     fn sample<T: Real>(self, points: &Points<T>, size: usize) -> Result<Points<T>> {
         let mut random = stream(self.seed, u64::MAX);
         let mut draw = |chances: &[f64]| {
@@ -91,7 +92,7 @@ impl Search<'_> {
                 out.iter_mut()
                     .zip(points.point(drawn[at]))
                     .for_each(|(out, x)| *out = x);
-                points.weight(drawn[at]) / chances[drawn[at]]
+                points.weight(drawn[at]) * step / chances[drawn[at]]
             })
         };
         let weights: Vec<f64> = (0..points.len()).map(|i| points.weight(i)).collect();
@@ -100,12 +101,19 @@ impl Search<'_> {
             points,
             self.seed_centres(&uniform, &mut stream(self.seed, u64::MAX - 1))?,
         );
-        let mean_cost = (first.inertia / weights.iter().sum::<f64>()).max(f64::MIN_POSITIVE);
-        let chances: Vec<f64> = weights
+        let mut masses = vec![0.0; self.k];
+        first
+            .labels
             .iter()
-            .zip(&first.distances)
-            .map(|(w, d)| w * (1.0 + d / mean_cost))
-            .collect();
+            .zip(&weights)
+            .for_each(|(&label, weight)| masses[label as usize] += weight);
+        let cost = first.inertia.max(f64::MIN_POSITIVE);
+        let chance = |i: usize| {
+            weights[i]
+                * (1.0 / (self.k as f64 * masses[first.labels[i] as usize])
+                    + first.distances[i] / cost)
+        };
+        let chances: Vec<f64> = (0..points.len()).map(chance).collect();
         Ok(draw(&chances))
     }
 

@@ -95,10 +95,15 @@ impl Refinement<'_> {
                     ..self
                 }
                 .select(k, cut, &starts)?;
-                diagnostics = Diagnostics {
-                    start: Some(best.start),
-                    ..starts.diagnostics
+                // A solve that was given up in favour of the multilevel search had no part in the result.
+                let unused = starts.trust == Trust::Poor
+                    && matches!(best.start, Start::Modularity | Start::Cut);
+                diagnostics = if unused {
+                    Diagnostics::default()
+                } else {
+                    starts.diagnostics
                 };
+                diagnostics.start = Some(best.start);
                 (labels, evidence) = (
                     best.labels,
                     (size == self.node_count()).then_some(best.evidence),

@@ -1,9 +1,13 @@
 //! Small graphs with known clusters, and the checks that the tests share.
 
-use std::fmt::Debug;
+use std::fmt::{Debug, Display};
 use std::ops::{Add, Range};
+use std::path::PathBuf;
 
-use partita::{Diagnostics, Graph, Partition, Result, Warning};
+use partita::ndarray::Array2;
+use partita::{BipartiteGraph, Diagnostics, Graph, Partition, Warning};
+use rand::SeedableRng;
+use rand::rngs::Xoshiro256PlusPlus;
 
 /// A case holds only if it does for every one of these.
 pub(crate) const SEEDS: Range<u64> = 0..10;
@@ -102,6 +106,28 @@ pub(crate) fn example() -> Shape {
         .with([(2, 3, 0.5), (4, 5, 1.0), (5, 6, 1.0)])
 }
 
+/// A matrix with 1 on `count` diagonal blocks of 4 by 3, and `rest` elsewhere.
+pub(crate) fn blocks(count: usize, rest: f64) -> Array2<f64> {
+    Array2::from_shape_fn((4 * count, 3 * count), |(i, j)| {
+        if i / 4 == j / 3 { 1.0 } else { rest }
+    })
+}
+
+pub(crate) fn bipartite(matrix: &Array2<f64>) -> BipartiteGraph {
+    BipartiteGraph::from_matrix(matrix).unwrap()
+}
+
+pub(crate) fn random(seed: u64) -> Xoshiro256PlusPlus {
+    Xoshiro256PlusPlus::seed_from_u64(seed)
+}
+
+/// A sample file.
+pub(crate) fn sample(name: &str) -> PathBuf {
+    [env!("CARGO_MANIFEST_DIR"), "tests", "files", name]
+        .iter()
+        .collect()
+}
+
 /// Consecutive groups of these sizes.
 pub(crate) fn groups(sizes: &[usize]) -> Partition {
     Partition::new(
@@ -121,7 +147,7 @@ pub(crate) fn assert_groups(found: &Partition, sizes: &[usize]) {
 
 /// Asserts a refusal whose message holds all of `facts`.
 #[track_caller]
-pub(crate) fn assert_refused<T: Debug>(result: Result<T>, facts: &[&str]) {
+pub(crate) fn assert_refused<T: Debug>(result: Result<T, impl Display>, facts: &[&str]) {
     let message = result.unwrap_err().to_string();
     assert!(
         facts.iter().all(|fact| message.contains(fact)),

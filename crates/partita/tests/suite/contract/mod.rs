@@ -1,77 +1,25 @@
 //! What every partitioner owes its caller. A new one gets a test here.
 
-use std::fmt::Debug;
+mod adapters;
+
 use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use partita::generate::Planted;
 use partita::ndarray::Array2;
 use partita::prelude::*;
-use partita::{Cut, Diagnostics, Eigensolver, Error, SignedOperator, SignedSpectral, Warning};
+use partita::{
+    Cut, Diagnostics, Dissimilarity, Eigensolver, Error, Learner, Linkage, SignedOperator,
+    SignedSpectral, TreeMeasure, Warning,
+};
+use rand::RngExt;
 use rand::seq::SliceRandom;
-use rand::{RngExt, SeedableRng};
 
 use crate::shapes::*;
+use adapters::{Input, Output};
 
 /// Enough nodes for every parallel path to run.
 const LARGE: usize = 50_000;
-
-/// An input that can be made from an edge list, keeping its nodes and its clusters.
-trait Input: Sync {
-    fn from_shape(shape: &Shape) -> Self;
-}
-
-impl Input for Graph {
-    fn from_shape(shape: &Shape) -> Self {
-        shape.graph()
-    }
-}
-
-impl Input for MultiViewGraph {
-    fn from_shape(shape: &Shape) -> Self {
-        let some = shape
-            .edges
-            .iter()
-            .copied()
-            .filter(|(u, v, _)| (u + v) % 3 > 0);
-        Self::new([shape.graph(), isolated(shape.nodes).with(some).graph()]).unwrap()
-    }
-}
-
-/// A tenth of the edges turn into foes of another node.
-impl Input for SignedGraph {
-    fn from_shape(shape: &Shape) -> Self {
-        let graph = shape.graph();
-        let foes = graph
-            .edges()
-            .filter(|(u, v, _)| (u + v) % 10 == 3)
-            .map(|(u, v, weight)| (u, (v + 1) % shape.nodes, weight));
-        Self::from_layers(graph.clone(), isolated(shape.nodes).with(foes).graph()).unwrap()
-    }
-}
-
-/// Each node's weight to the nodes of each residue class.
-impl Input for Array2<f64> {
-    fn from_shape(shape: &Shape) -> Self {
-        let mut points = Self::zeros((shape.nodes as usize, 8));
-        for (u, v, weight) in shape.graph().edges() {
-            points[[u as usize, v as usize % 8]] += weight / 64.0;
-            points[[v as usize, u as usize % 8]] += weight / 64.0;
-        }
-        points
-    }
-}
-
-/// A result that labels the nodes of the shape.
-trait Output: Debug + PartialEq + Send {
-    fn partition(&self) -> Partition;
-}
-
-impl Output for Partition {
-    fn partition(&self) -> Partition {
-        self.clone()
-    }
-}
 
 /// Whether a method returns as many clusters as it is told.
 #[derive(Clone, Copy, PartialEq)]
@@ -120,7 +68,7 @@ fn survives_degenerate_input<I: Input, P: Partitioner<I, Output: Output>>(
     count: Count,
     method: impl Fn(usize) -> P,
 ) {
-    let mut random = rand::rngs::Xoshiro256PlusPlus::seed_from_u64(0);
+    let mut random = random(0);
     let mut shapes = vec![
         isolated(0),
         isolated(1),
@@ -172,7 +120,7 @@ fn survives_degenerate_input<I: Input, P: Partitioner<I, Output: Output>>(
                 "{fit:?} {shape:?}"
             );
             let partition = fit.partition.partition();
-            assert_eq!(partition.node_count(), nodes);
+            assert_eq!(partition.node_count(), nodes.max(1));
             assert_eq!(partition, Partition::new(partition.labels()));
             let explained = warnings
                 .iter()
@@ -189,9 +137,7 @@ fn ignores_order_and_unit<I: Input>(method: &impl Partitioner<I, Output: Output>
     let shape = planted(300, 1);
     let fit = |shape: &Shape| method.fit(&I::from_shape(shape)).unwrap();
     let mut shuffled = isolated(300).with(shape.edges.iter().map(|&(u, v, weight)| (v, u, weight)));
-    shuffled
-        .edges
-        .shuffle(&mut rand::rngs::Xoshiro256PlusPlus::seed_from_u64(1));
+    shuffled.edges.shuffle(&mut random(1));
     assert_eq!(fit(&shuffled), fit(&shape));
     for factor in [1e-9, 7e12] {
         assert_eq!(
@@ -313,6 +259,48 @@ fn dml() {
     obeys_the_contract::<MultiViewGraph, _>(Count::Given, LARGE, Dml::new);
     obeys_the_contract::<Graph, _>(Count::Found, 10_000, |_| Dml::auto());
     obeys_the_contract::<MultiViewGraph, _>(Count::Found, 5000, |_| Dml::attractor(0.5));
+}
+
+#[test]
+fn cocluster() {
+    obeys_the_contract::<BipartiteGraph, _>(Count::Given, LARGE, Cocluster::new);
+    obeys_the_contract::<BipartiteGraph, _>(Count::Given, 10_000, Cocluster::paper);
+}
+
+#[test]
+fn cgbc() {
+    obeys_the_contract::<StarGraph, _>(Count::Given, LARGE, Cgbc::new);
+    obeys_the_contract::<StarGraph, _>(Count::Given, 5000, Cgbc::paper);
+}
+
+#[test]
+fn overlapping_groups() {
+    let raw = |k| OverlappingGroups::new(k).weights(partita::EdgeWeights::Raw);
+    obeys_the_contract::<BipartiteGraph, _>(Count::Found, LARGE, raw);
+    obeys_the_contract::<BipartiteGraph, _>(Count::Found, 10_000, OverlappingGroups::paper);
+    obeys_the_contract::<BipartiteGraph, _>(Count::Found, 10_000, |k| {
+        raw(k).learner(Learner::Normalized)
+    });
+    survives_degenerate_input::<BipartiteGraph, _>(Count::Found, OverlappingGroups::new);
+}
+
+#[test]
+fn recent() {
+    obeys_the_contract::<Hypergraph, _>(Count::Given, LARGE, Recent::new);
+    obeys_the_contract::<Hypergraph, _>(Count::Given, 3000, Recent::paper);
+    survives_degenerate_input::<Hypergraph, _>(Count::Given, |k| {
+        Recent::new(k)
+            .learn_weights(2)
+            .measure(TreeMeasure::new().depth(3))
+    });
+    survives_degenerate_input::<Hypergraph, _>(Count::Given, |k| {
+        Recent::new(k).linkage(Linkage::Ward)
+    });
+}
+
+#[test]
+fn agglomerative() {
+    obeys_the_contract::<Dissimilarity, _>(Count::Given, 1000, Agglomerative::new);
 }
 
 #[test]

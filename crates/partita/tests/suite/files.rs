@@ -1,0 +1,189 @@
+//! Every sample file against its expected outcome, and the tables beside a graph.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use partita::io::{
+    Column, Dataset, Format, Header, Network, NoteKind, Reader, Report, Result, Source,
+};
+use partita::prelude::*;
+
+use crate::shapes::*;
+
+pub(crate) fn text(content: &str) -> Source<'_> {
+    Source::stream("text.csv", content.as_bytes())
+}
+
+fn reader(options: &str) -> Reader {
+    let column = |text: &str| {
+        if text == "none" {
+            Column::None
+        } else {
+            text.parse().map_or_else(|_| text.into(), Column::Position)
+        }
+    };
+    options
+        .split(',')
+        .filter_map(|option| option.split_once('='))
+        .fold(Reader::new(), |reader, (name, value)| match name {
+            "header" => reader.header(if value == "yes" {
+                Header::Present
+            } else {
+                Header::Absent
+            }),
+            "encoding" => reader.encoding(value),
+            "skip_rows" => reader.skip_rows(value.parse().unwrap()),
+            "source" => reader.source(column(value)),
+            "target" => reader.target(column(value)),
+            "weight" => reader.weight(column(value)),
+            "view" => reader.view(column(value)),
+            _ => panic!("unknown option {name}"),
+        })
+}
+
+/// The nodes, views and edges as the table spells them, the total weight, and the report.
+fn read(reader: &Reader, kind: &str, path: &Path) -> Result<([String; 3], f64, Report)> {
+    fn facts<G: Network>(
+        mut data: Dataset<G>,
+        weight: impl Fn(&G) -> f64,
+    ) -> ([String; 3], f64, Report) {
+        let sides = Vec::from_iter(
+            [&data.names]
+                .into_iter()
+                .chain(&data.leaf_names)
+                .map(|names| names.len().to_string()),
+        );
+        (
+            [
+                sides.join("x"),
+                data.views.len().max(1).to_string(),
+                data.graph.edge_count().to_string(),
+            ],
+            weight(&data.graph),
+            data.reports.remove(0),
+        )
+    }
+    let total = |graph: &Graph| graph.edges().map(|edge| edge.2).sum::<f64>();
+    Ok(match kind {
+        "graph" => facts(reader.graph(path)?, total),
+        "signed" => facts(reader.signed(path)?, |graph| {
+            total(graph.positive()) - total(graph.negative())
+        }),
+        "multiview" => facts(reader.multiview(path)?, |graph| {
+            graph.views().iter().map(total).sum()
+        }),
+        _ => facts(reader.bipartite(path)?, |graph| {
+            graph.edges().map(|edge| edge.2).sum()
+        }),
+    })
+}
+
+/// `PARTITA_SAMPLES` may name another folder with such a table.
+#[test]
+fn every_sample_has_its_expected_outcome() {
+    let folder = std::env::var_os("PARTITA_SAMPLES").map_or(sample(""), Into::into);
+    let table = std::fs::read_to_string(folder.join("expected.tsv")).unwrap();
+    let (header, rows) = table.split_once('\n').unwrap();
+    let spelled = |kind: &dyn std::fmt::Debug| format!("{kind:?}").to_lowercase();
+    for line in rows.lines() {
+        let row = BTreeMap::from_iter(header.split('\t').zip(line.split('\t')));
+        match read(
+            &reader(row["options"]),
+            row["read_as"],
+            &folder.join(row["file"]),
+        ) {
+            Ok((counts, weight, report)) => {
+                assert_eq!(counts, [row["nodes"], row["views"], row["edges"]], "{line}");
+                approx::assert_relative_eq!(
+                    weight,
+                    row["total_weight"].parse().unwrap(),
+                    max_relative = 1e-9
+                );
+                let format = match report.format {
+                    Format::LabelledMatrix => "matrix-table".to_owned(),
+                    Format::MatrixMarket => "mtx".to_owned(),
+                    other => spelled(&other),
+                };
+                let is_noted = |kind: &str| {
+                    kind == "-"
+                        || report
+                            .notes
+                            .iter()
+                            .any(|note| spelled(&note.kind) == kind.replace('-', ""))
+                };
+                assert!(
+                    format == row["format"] && row["notes"].split(',').all(is_noted),
+                    "{line}: {report}"
+                );
+            }
+            Err(error) => {
+                assert_eq!(
+                    spelled(&error.kind),
+                    row["error"].replace('-', ""),
+                    "{line}: {error}"
+                );
+                assert!(
+                    row["line"] == "-" || error.line == row["line"].parse().ok(),
+                    "{line}: {error}"
+                );
+                assert!(
+                    row["message_names"]
+                        .split('|')
+                        .all(|fact| error.message.contains(fact)),
+                    "{line}: {error}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_file_in_several_pieces_is_read_like_one_in_a_single_piece() {
+    let edges = (0..400_000).map(|at| {
+        (
+            format!("n{}", at % 977),
+            format!("m{}", at % 1013),
+            f64::from(1 + at % 7),
+        )
+    });
+    let mut file = String::from_iter(
+        edges
+            .clone()
+            .map(|(u, v, weight)| format!("{u},\"{v}\",{weight}\n")),
+    );
+    let data = Reader::new().graph(text(&file)).unwrap();
+    assert_eq!(
+        (data.graph, data.names),
+        Graph::from_named_edges(edges).unwrap()
+    );
+    file += "a,b,oops\n";
+    assert_refused(Reader::new().graph(text(&file)), &["line 400001", "oops"]);
+}
+
+#[test]
+fn a_comment_among_the_rows_is_noted_and_one_above_them_is_not() {
+    let notes = |content: &str| {
+        Reader::new().graph(text(content)).unwrap().reports[0].has(NoteKind::SkippedLines)
+    };
+    assert!(notes("source,target\nmilk,tea\n%fat,milk\n") && !notes("% made today\n1 2\n2 3\n"));
+}
+
+#[test]
+fn node_tables_are_joined_by_name() {
+    let names = NodeNames::new(["Ana Ruiz", "Bo", "7"]);
+    let labels = |content: &str| {
+        Reader::new()
+            .node_table(text(content), &names)
+            .and_then(|table| table.labels())
+    };
+    assert_eq!(
+        labels("name;team\n7.0;b\nZed;c\nAna Ruiz;a\nBo;\n"),
+        Ok(vec![Some(1), None, Some(0)])
+    );
+    assert_eq!(
+        labels("type,node,cluster\nrow,Bo,1\ncol,7,0\n"),
+        Ok(vec![None, Some(0), None])
+    );
+    assert_refused(labels("Bo,a\nBo,b\n"), &["line 2", "differs"]);
+    assert_refused(labels("Zed,a\n"), &["Zed"]);
+}

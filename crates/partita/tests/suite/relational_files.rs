@@ -1,0 +1,140 @@
+//! Relational data as tables and as facts.
+
+use partita::TreeMeasure;
+use partita::io::{Dataset, Result};
+use partita::prelude::*;
+
+use crate::relational::{all_pairs, department};
+use crate::shapes::*;
+
+pub(crate) const TABLES: [(&str, &str); 6] = [
+    (
+        "schema.toml",
+        r#"target = "person"
+[entity.person]
+key = "id"
+continuous = ["years"]
+[entity.course]
+key = "id"
+discrete = ["level"]
+[tags.role]
+entity = "person"
+columns = ["who", "role"]
+[relation.advised]
+columns = ["student", "advisor"]
+types = ["person", "person"]
+[relation.taught]
+file = "lectures.tsv"
+columns = ["course", "teacher"]
+types = ["course", "person"]
+"#,
+    ),
+    (
+        "person.csv",
+        "Staff list;;\r\nclass;ID;Years\r\n0;a;10,0\r\n0;b;6\r\n1;c;2\r\n1;d;3\r\n1;e;\r\n",
+    ),
+    (
+        "course.csv",
+        "\"id\" \"level\"\n\"1\" \"x\" \"intro\"\n\"2\" \"y\" \"advanced\"\n",
+    ),
+    ("role.csv", "who,role\na,prof\nb,prof\nc,phd\nd,\n"),
+    ("advised.csv", "student,advisor\nc,a\nd,a\nd,b\n"),
+    ("lectures.tsv", "teacher\tcourse\na\tx\nb\tx\nb\ty\n"),
+];
+
+pub(crate) const FACTS: [(&str, &str); 3] = [
+    (
+        "all.db",
+        "// staff\nProf(a)\nProf(b)\nPhd(c)\nYears(a,10)\nYears(b, 6).\nYears(c,2)\nYears(d,3)\nAdvised(e,e)\nLevel(x,intro)\nLevel(y,advanced)\n\
+        Advised(c,a)\nAdvised(d,a)\nAdvised(d,b)\nTaught(x,a)\nTaught(x,b)\nTaught(y,b)\n",
+    ),
+    (
+        "all.def",
+        "Prof(person)\nPhd(person)\nYears(person,integer)\nLevel(course,level)\nAdvised(person,person)\nTaught(course,person)\n",
+    ),
+    (
+        "all.decl",
+        "Prof(name)\nPhd(name)\nYears(name,number)\nLevel(name,attr)\nAdvised(name,name)\nTaught(name,name)\n",
+    ),
+];
+
+/// Writes the files, of which a later one replaces an earlier, and reads the first.
+pub(crate) fn read<'a>(
+    files: impl IntoIterator<Item = (&'a str, &'a str)>,
+) -> Result<Dataset<Hypergraph>> {
+    let (folder, files) = (tempfile::tempdir().unwrap(), Vec::from_iter(files));
+    files
+        .iter()
+        .for_each(|(name, content)| std::fs::write(folder.path().join(name), content).unwrap());
+    Reader::new().relational(folder.path().join(files[0].0))
+}
+
+#[test]
+fn tables_and_facts_give_the_hypergraph_that_code_does() {
+    let measure = TreeMeasure::new().depth(2);
+    for data in [read(TABLES), read(FACTS)] {
+        assert_close(
+            &all_pairs(&measure, &data.unwrap().graph),
+            &all_pairs(&measure, &department()),
+            1e-12,
+        );
+    }
+}
+
+#[test]
+fn foreign_keys_and_labels_make_relations() {
+    let schema = "target = 'a'\n[entity.a]\nkey = 'id'\nreferences = { boss = 'a' }\n[relation.r]\ncolumns = ['x', 'y']\ntypes = ['a', 'a']\nlabel = 'kind'\nsymmetric = true";
+    let data = read([
+        ("schema.toml", schema),
+        ("a.csv", "id,boss\n1,3.0\n2,\n3,\n"),
+        ("r.csv", "x,y,kind\n1,2,kin\n"),
+    ])
+    .unwrap();
+    assert_eq!(Vec::from_iter(data.names.iter()), ["1", "2", "3"]);
+    assert_eq!(
+        Vec::from_iter(
+            data.graph.tree("1", 1).unwrap().levels[0]
+                .labels
+                .keys()
+                .copied()
+        ),
+        ["a.boss[0]", "r:kin"]
+    );
+}
+
+#[test]
+fn errors_name_the_file_and_the_line() {
+    let cases = [
+        (
+            "schema.toml",
+            "target = 'person'\n[entity.person]\nkey = 'id'\ndiscreet = []",
+            "line 4",
+            "discreet",
+        ),
+        (
+            "schema.toml",
+            "[relation.r]\ncolumns = ['a', 'b']\ntypes = ['a']",
+            "line 2",
+            "2 columns and 1 types",
+        ),
+        ("person.csv", "id,age\na,1\n", "line 1", "years"),
+        ("person.csv", "id,years\na,1\nb\n", "line 3", "1 fields"),
+        ("person.csv", "id,years\na,1\na,2\n", "line 3", "twice"),
+        ("person.csv", "id,years\n,1\n", "line 2", "empty"),
+        ("person.csv", "id,years\na,inf\n", "line 2", "inf"),
+        ("all.db", "Prof(a)\nDean(a)", "line 2", "Dean"),
+        ("all.db", "Prof(a,b)", "line 1", "2 arguments"),
+        ("all.db", "Years(a,1)\nYears(a,2)", "line 2", "earlier"),
+    ];
+    for (file, content, line, cause) in cases {
+        let others = if file == "all.db" {
+            &FACTS[..]
+        } else {
+            &TABLES
+        };
+        assert_refused(
+            read(others.iter().copied().chain([(file, content)])),
+            &[file, line, cause],
+        );
+    }
+}
