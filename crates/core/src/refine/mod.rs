@@ -17,7 +17,7 @@ pub use starts::{
 };
 
 use crate::Result;
-use crate::fit::{Diagnostics, Fit, Monitor, Partition, Stage, Start, report};
+use crate::fit::{Diagnostics, Fit, Monitor, Partition, Stage, Start, Warning, report};
 use crate::kernel::in_pool;
 use crate::random::stream;
 use crate::scores::Cut;
@@ -98,12 +98,16 @@ impl Refinement<'_> {
                 // A solve that was given up in favour of the multilevel search had no part in the result.
                 let unused = starts.trust == Trust::Poor
                     && matches!(best.start, Start::Modularity | Start::Cut);
-                diagnostics = if unused {
-                    Diagnostics::default()
-                } else {
-                    starts.diagnostics
+                diagnostics = Diagnostics {
+                    start: Some(best.start),
+                    ..starts.diagnostics
                 };
-                diagnostics.start = Some(best.start);
+                if unused {
+                    (diagnostics.converged, diagnostics.eigenvalues) = (true, Vec::new());
+                    diagnostics
+                        .warnings
+                        .retain(|warning| !matches!(warning, Warning::NotConverged { .. }));
+                }
                 (labels, evidence) = (
                     best.labels,
                     (size == self.node_count()).then_some(best.evidence),
