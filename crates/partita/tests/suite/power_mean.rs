@@ -272,7 +272,7 @@ fn hard_block_models_are_recovered_as_well_as_planned() {
             )
             .unwrap()
         };
-        (0..3).map(one).sum::<f64>() / 3.0
+        SEEDS.map(one).sum::<f64>() / 10.0
     };
     type Case = (usize, &'static [(f64, f64)], bool, f64);
     let cases: [Case; 8] = [
