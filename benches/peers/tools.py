@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from typing import TypeAlias
 
 import igraph
 import leidenalg
@@ -16,7 +17,7 @@ from sklearn.preprocessing import normalize
 from sknetwork.embedding import GSVD, Spectral
 
 warnings.simplefilter("ignore")
-Matrix = sp.csr_matrix
+Matrix: TypeAlias = sp.csr_matrix
 Peers = dict[str, Callable[[], np.ndarray]]
 
 

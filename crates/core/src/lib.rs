@@ -61,7 +61,8 @@ pub mod toolkit {
     pub use crate::error::*;
     pub use crate::fit::{UNASSIGNED, UNWATCHED, heaviest, place_the_rest, renumber, report};
     pub use crate::graph::{
-        Accumulator, Csr, Groups, Loops, RowWriter, Signs, components, root, running_total,
+        Accumulator, Csr, EdgeList, Groups, Loops, RowWriter, Signs, components, root,
+        running_total,
     };
     pub use crate::kernel::*;
     pub use crate::kmeans::{cluster_directions, ensure_k_clusters};

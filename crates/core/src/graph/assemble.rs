@@ -1,11 +1,13 @@
-//! Building sparse matrices: from checked lists of entries, or a row at a time.
+//! Building a sparse matrix from unchecked lists of entries.
+
+use std::ops::Range;
 
 use rayon::prelude::*;
 
-use super::Csr;
-use super::csr::running_counts;
+use super::scatter::scatter;
+use super::{Csr, RowWriter};
 use crate::error::ensure;
-use crate::kernel::{Real, split_by, work_ranges, zeroed};
+use crate::kernel::reserved;
 use crate::{Error, Result};
 
 /// The most nodes that one graph, or one side of it, may have.
@@ -20,74 +22,64 @@ pub enum Signs {
     Any,
 }
 
-/// Takes the entries of one row for [`Csr::build`].
-#[derive(Debug)]
-pub struct RowWriter<'a, T = f64> {
-    columns: &'a mut [u32],
-    values: &'a mut [T],
-    len: usize,
+/// `(row, column, value)` triples, which take half the memory while all values are 1.
+#[derive(Clone, Debug, Default)]
+pub struct EdgeList {
+    /// The rows and the columns.
+    pub ends: Vec<[u32; 2]>,
+    /// Empty, or one for each entry.
+    weights: Vec<f64>,
 }
 
-impl<T> RowWriter<'_, T> {
+impl EdgeList {
+    /// An empty list with room for `capacity` entries.
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self {
+            ends: reserved(capacity),
+            weights: Vec::new(),
+        }
+    }
+
     /// Appends an entry.
     #[inline]
-    pub fn push(&mut self, column: u32, value: T) {
-        (self.columns[self.len], self.values[self.len]) = (column, value);
-        self.len += 1;
+    pub fn push(&mut self, (u, v, weight): (u32, u32, f64)) {
+        if weight != 1.0 || !self.weights.is_empty() {
+            if self.weights.is_empty() {
+                self.weights = reserved(self.ends.capacity());
+                self.weights.resize(self.ends.len(), 1.0);
+            }
+            self.weights.push(weight);
+        }
+        self.ends.push([u, v]);
+    }
+
+    /// The least and the greatest value.
+    pub fn weight_range(&self) -> (f64, f64) {
+        let unstored = (self.weights.len() < self.ends.len()).then_some(&1.0);
+        self.weights
+            .iter()
+            .chain(unstored)
+            .fold((f64::MAX, f64::MIN), |(least, most), &weight| {
+                (least.min(weight), most.max(weight))
+            })
+    }
+
+    /// The entries, in the order in which they came.
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = (u32, u32, f64)> + '_ {
+        self.ends
+            .iter()
+            .enumerate()
+            .map(|(at, &[u, v])| (u, v, self.weights.get(at).copied().unwrap_or(1.0)))
     }
 }
 
-impl<T: Real> Csr<T> {
-    /// Builds the rows in parallel. `room` is the running total of the most entries that each can
-    /// have, and also stands for its work.
-    pub fn build<W>(
-        column_count: usize,
-        room: &[usize],
-        scratch: impl Fn() -> W + Sync + Send,
-        fill: impl Fn(&mut W, usize, &mut RowWriter<'_, T>) + Sync + Send,
-    ) -> Self {
-        let ranges = work_ranges(room);
-        let lengths = || ranges.iter().map(|rows| room[rows.end] - room[rows.start]);
-        let capacity = room[room.len() - 1];
-        let (mut columns, mut values) = (zeroed(capacity), zeroed(capacity));
-        let mut offsets = vec![0; room.len()];
-        let pieces = (
-            &ranges,
-            split_by(&mut offsets[1..], ranges.iter().map(|rows| rows.len())),
-            split_by(&mut columns, lengths()),
-            split_by(&mut values, lengths()),
-        );
-        pieces
-            .into_par_iter()
-            .for_each_init(scratch, |scratch, (rows, ends, columns, values)| {
-                let mut writer = RowWriter {
-                    columns,
-                    values,
-                    len: 0,
-                };
-                for (row, end) in rows.clone().zip(ends) {
-                    fill(scratch, row, &mut writer);
-                    *end = writer.len;
-                }
-            });
-        // Close the gaps between the pieces.
-        let mut total = 0;
-        for rows in ranges {
-            let (start, len) = (room[rows.start], offsets[rows.end]);
-            if start != total {
-                columns.copy_within(start..start + len, total);
-                values.copy_within(start..start + len, total);
-            }
-            offsets[rows.start + 1..=rows.end]
-                .iter_mut()
-                .for_each(|end| *end += total);
-            total += len;
-        }
-        columns.truncate(total);
-        values.truncate(total);
-        columns.shrink_to_fit();
-        values.shrink_to_fit();
-        Self::from_parts(column_count, offsets, columns, values)
+impl FromIterator<(u32, u32, f64)> for EdgeList {
+    fn from_iter<I: IntoIterator<Item = (u32, u32, f64)>>(entries: I) -> Self {
+        let entries = entries.into_iter();
+        let mut list = Self::with_capacity(entries.size_hint().0);
+        entries.for_each(|entry| list.push(entry));
+        list
     }
 }
 
@@ -99,7 +91,12 @@ impl Csr {
         entries: impl IntoIterator<Item = (u32, u32, f64)>,
         signs: Signs,
     ) -> Result<Self> {
-        assemble([rows, columns], entries.into_iter().collect(), signs, false)
+        Self::from_lists(
+            rows,
+            Some(columns),
+            &[&entries.into_iter().collect()],
+            signs,
+        )
     }
 
     /// As [`from_entries`](Self::from_entries), with each edge stored in both directions.
@@ -108,7 +105,78 @@ impl Csr {
         edges: impl IntoIterator<Item = (u32, u32, f64)>,
         signs: Signs,
     ) -> Result<Self> {
-        assemble([nodes, nodes], edges.into_iter().collect(), signs, true)
+        Self::from_lists(nodes, None, &[&edges.into_iter().collect()], signs)
+    }
+
+    /// As [`from_entries`](Self::from_entries) or, without a number of `columns`, as
+    /// [`from_edges`](Self::from_edges).
+    pub fn from_lists(
+        rows: usize,
+        columns: Option<usize>,
+        lists: &[&EdgeList],
+        signs: Signs,
+    ) -> Result<Self> {
+        let shape = [rows, columns.unwrap_or(rows)];
+        shape.into_iter().try_for_each(ensure_node_count)?;
+        lists
+            .par_iter()
+            .map(|list| list.iter().try_for_each(|entry| check(entry, shape, signs)))
+            .find_first(Result::is_err)
+            .transpose()?;
+
+        let (count, weighted) = (
+            lists.iter().map(|list| list.ends.len()).sum(),
+            lists.iter().any(|list| !list.weights.is_empty()),
+        );
+        let (offsets, arrays) = scatter(rows, count, weighted, |sieve| {
+            // Mirror images come first, so that a sorted triangle gives sorted rows. A loop has none.
+            for list in lists.iter().filter(|_| columns.is_none()) {
+                sieve.extend(
+                    list.iter()
+                        .map(|(u, v, weight)| (if u == v { u32::MAX } else { v }, u, weight)),
+                );
+            }
+            lists.iter().for_each(|list| sieve.extend(list.iter()));
+        });
+        let matrix = Self::rebuild(shape[1], &offsets, arrays, Vec::new, |row, i, out| {
+            tidy(offsets[i]..offsets[i + 1], weighted, row, out)
+        });
+        if weighted && !matrix.largest().is_finite() {
+            matrix
+                .entries()
+                .try_for_each(|entry| check(entry, shape, signs))?;
+        }
+        Ok(matrix)
+    }
+}
+
+/// Sorts the row that stands at `span`, adds up its repeats and drops its zeros.
+fn tidy(span: Range<usize>, weighted: bool, row: &mut Vec<(u32, f64)>, out: &mut RowWriter<'_>) {
+    let (columns, values) = out.old(span.clone());
+    let rises = |columns: &[u32]| {
+        columns
+            .windows(2)
+            .fold(true, |rises, pair| rises & (pair[0] < pair[1]))
+    };
+    if !weighted {
+        values.fill(1.0);
+        if !rises(columns) {
+            columns.sort_unstable();
+        }
+    }
+    if rises(columns) && !(weighted && values.contains(&0.0)) {
+        return out.keep(span);
+    }
+    row.clear();
+    row.extend(columns.iter().copied().zip(values.iter().copied()));
+    row.sort_unstable_by_key(|entry| entry.0);
+    for repeats in row.chunk_by_mut(|a, b| a.0 == b.0) {
+        // Adding in order of size makes the sum independent of the order of the input.
+        repeats.sort_unstable_by(|a, b| a.1.total_cmp(&b.1));
+        let sum: f64 = repeats.iter().map(|entry| entry.1).sum();
+        if sum != 0.0 {
+            out.push(repeats[0].0, sum);
+        }
     }
 }
 
@@ -121,6 +189,7 @@ pub(super) fn ensure_node_count(nodes: usize) -> Result<()> {
     )
 }
 
+#[inline]
 fn check((u, v, weight): (u32, u32, f64), shape: [usize; 2], signs: Signs) -> Result<()> {
     for (node, nodes) in [(u as usize, shape[0]), (v as usize, shape[1])] {
         if node >= nodes {
@@ -134,83 +203,4 @@ fn check((u, v, weight): (u32, u32, f64), shape: [usize; 2], signs: Signs) -> Re
         return Err(Error::NegativeWeight { u, v, weight });
     }
     Ok(())
-}
-
-fn assemble(
-    shape: [usize; 2],
-    entries: Vec<(u32, u32, f64)>,
-    signs: Signs,
-    mirror: bool,
-) -> Result<Csr> {
-    shape.into_iter().try_for_each(ensure_node_count)?;
-    entries
-        .iter()
-        .try_for_each(|&entry| check(entry, shape, signs))?;
-    let (offsets, by_row) = sort_by_row(shape[0], &entries, mirror);
-    drop(entries);
-    let matrix: Csr = Csr::build(
-        shape[1],
-        &offsets,
-        Vec::new,
-        |row: &mut Vec<(u32, f64)>, i, out| {
-            row.clear();
-            row.extend(&by_row[offsets[i]..offsets[i + 1]]);
-            row.sort_unstable_by_key(|entry| entry.0);
-            for repeats in row.chunk_by_mut(|a, b| a.0 == b.0) {
-                // Adding in order of size makes the sum independent of the order of the input.
-                repeats.sort_unstable_by(|a, b| a.1.total_cmp(&b.1));
-                let sum: f64 = repeats.iter().map(|entry| entry.1).sum();
-                if sum != 0.0 {
-                    out.push(repeats[0].0, sum);
-                }
-            }
-        },
-    );
-    if !matrix.largest().is_finite() {
-        matrix
-            .entries()
-            .try_for_each(|entry| check(entry, shape, signs))?;
-    }
-    Ok(matrix)
-}
-
-/// A counting sort. Each thread reads all entries and places those of its own rows.
-fn sort_by_row(
-    rows: usize,
-    entries: &[(u32, u32, f64)],
-    mirror: bool,
-) -> (Vec<usize>, Vec<(u32, f64)>) {
-    let mirrored = entries
-        .iter()
-        .filter(|(u, v, _)| mirror && u != v)
-        .map(|entry| entry.1);
-    let offsets = running_counts(rows, entries.iter().map(|entry| entry.0).chain(mirrored));
-    let total = offsets[rows];
-    let parts = rayon::current_num_threads().min(8).min(1 + total / 100_000);
-    let bound = |part: usize| offsets.partition_point(|&offset| offset < total * part / parts);
-    let mut by_row = zeroed(total);
-    let lengths = (0..parts).map(|part| offsets[bound(part + 1)] - offsets[bound(part)]);
-    split_by(&mut by_row, lengths)
-        .into_par_iter()
-        .enumerate()
-        .for_each(|(part, piece)| {
-            let first = bound(part);
-            let mut next: Vec<_> = offsets[first..bound(part + 1)]
-                .iter()
-                .map(|o| o - offsets[first])
-                .collect();
-            let mut place = |row: u32, entry| {
-                if let Some(slot) = next.get_mut((row as usize).wrapping_sub(first)) {
-                    piece[*slot] = entry;
-                    *slot += 1;
-                }
-            };
-            for &(u, v, weight) in entries {
-                place(u, (v, weight));
-                if mirror && u != v {
-                    place(v, (u, weight));
-                }
-            }
-        });
-    (offsets, by_row)
 }

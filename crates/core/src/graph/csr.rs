@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::SparseView;
+use super::scatter::scatter;
 use crate::kernel::{Real, prefetch, split_by, work_ranges, zeroed};
 
 /// Where the entries are. Matrices that differ only in their values share it.
@@ -221,16 +222,11 @@ impl<T: Real> Csr<T> {
 
     /// The transpose, with sorted rows.
     pub fn transpose(&self) -> Self {
-        let offsets = running_counts(self.column_count(), self.columns().iter().copied());
-        let (mut rows, mut values) = (zeroed(self.entry_count()), zeroed(self.entry_count()));
-        let mut next = offsets.clone();
-        for i in 0..self.row_count() {
-            for (j, value) in self.row(i) {
-                let slot = &mut next[j as usize];
-                (rows[*slot], values[*slot]) = (i as u32, value);
-                *slot += 1;
-            }
-        }
+        let (offsets, (rows, values)) =
+            scatter(self.column_count(), self.entry_count(), true, |sieve| {
+                (0..self.row_count())
+                    .for_each(|i| sieve.extend(self.row(i).map(|(j, value)| (j, i as u32, value))));
+            });
         Self::from_parts(self.row_count(), offsets, rows, values)
     }
 }

@@ -4,6 +4,7 @@ mod accumulator;
 mod algebra;
 mod assemble;
 mod bipartite;
+mod build;
 mod components;
 mod csr;
 mod matrix;
@@ -12,13 +13,15 @@ mod names;
 mod neighbors;
 #[cfg(feature = "petgraph")]
 mod petgraph;
+mod scatter;
 mod signed;
 mod undirected;
 
 pub use accumulator::Accumulator;
 pub use algebra::{Groups, Loops};
-pub use assemble::{MAX_NODES, RowWriter, Signs};
+pub use assemble::{EdgeList, MAX_NODES, Signs};
 pub use bipartite::{BipartiteGraph, StarGraph};
+pub use build::RowWriter;
 pub use components::{components, root};
 pub(crate) use components::{components_within, local_order};
 pub use csr::{Csr, running_total};

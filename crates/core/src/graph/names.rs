@@ -1,8 +1,12 @@
 //! Names for nodes, kept beside the graph so that algorithms see only indices.
 
+use std::fmt;
+use std::hash::BuildHasher;
 use std::sync::OnceLock;
 
-use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashbrown::HashTable;
+use rayon::prelude::*;
 
 /// The name of each node, and the node of each name.
 ///
@@ -11,75 +15,150 @@ use foldhash::HashMap;
 /// let names = NodeNames::sorted(["10", "9", "10"]);
 /// assert_eq!((names.name(0), names.index("10")), (Some("9"), Some(1)));
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct NodeNames {
-    names: Vec<String>,
+    /// All names, one after the other.
+    text: String,
+    /// Where each one ends.
+    ends: Vec<usize>,
     /// Built on the first look-up, which a run from file to file never makes.
-    indices: OnceLock<HashMap<String, u32>>,
+    index: OnceLock<HashTable<u32>>,
+    hasher: RandomState,
 }
 
 impl NodeNames {
     /// Names nodes in the order given. A repeated name finds its first node.
-    pub fn new(names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self {
-            names: names.into_iter().map(Into::into).collect(),
-            indices: OnceLock::new(),
-        }
+    pub fn new(names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let mut all = Self::default();
+        names.into_iter().for_each(|name| all.push(name.as_ref()));
+        all
     }
 
     /// Names `count` nodes by their numbers, from 0.
     pub fn numbered(count: usize) -> Self {
-        Self::new((0..count).map(|node| node.to_string()))
+        Self::of_numbers(0..count)
+    }
+
+    /// Names nodes by the given numbers.
+    #[doc(hidden)]
+    pub fn of_numbers(numbers: impl Iterator<Item = usize>) -> Self {
+        let (mut all, mut digits) = (Self::default(), itoa::Buffer::new());
+        numbers.for_each(|number| all.push(digits.format(number)));
+        all
     }
 
     /// Numbers the distinct names in sorted order, by value if all are integers, so that the order
     /// in which they came cannot change a result.
-    pub fn sorted(names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        let mut names: Vec<String> = names.into_iter().map(Into::into).collect();
-        names.sort_unstable();
-        names.dedup();
-        if names.iter().all(|name| name.parse::<i128>().is_ok()) {
-            names.sort_by_cached_key(|name| name.parse::<i128>().ok());
+    pub fn sorted(names: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
+        let names = Vec::from_iter(names);
+        Self::sorted_with_nodes(&Vec::from_iter(names.iter().map(AsRef::as_ref))).0
+    }
+
+    /// As [`sorted`](Self::sorted), with the node of each of `names`.
+    #[doc(hidden)]
+    pub fn sorted_with_nodes(names: &[&str]) -> (Self, Vec<u32>) {
+        // The first bytes settle most comparisons without a look at the text.
+        let prefix = |name: &str| {
+            name.bytes()
+                .chain([0; 15])
+                .take(15)
+                .fold(0, |key, byte| key << 8 | i128::from(byte))
+        };
+        let values: Option<Vec<i128>> = names.par_iter().map(|name| name.parse().ok()).collect();
+        let keys = values.unwrap_or_else(|| names.par_iter().map(|name| prefix(name)).collect());
+        let mut order = Vec::from_iter(keys.into_iter().zip(names.iter().copied()).zip(0..));
+        order.par_sort_unstable_by_key(|entry| entry.0);
+        let (mut all, mut nodes) = (Self::default(), vec![0; names.len()]);
+        for copies in order.chunk_by(|a, b| a.0 == b.0) {
+            copies
+                .iter()
+                .for_each(|&(_, at): &(_, usize)| nodes[at] = all.len() as u32);
+            all.push(copies[0].0.1);
         }
-        Self::new(names)
+        (all, nodes)
     }
 
     /// The number of nodes.
     pub fn len(&self) -> usize {
-        self.names.len()
+        self.ends.len()
     }
 
     /// Whether there is no node.
     pub fn is_empty(&self) -> bool {
-        self.names.is_empty()
+        self.ends.is_empty()
     }
 
     /// The name of `node`.
     pub fn name(&self, node: u32) -> Option<&str> {
-        self.names.get(node as usize).map(String::as_str)
+        ((node as usize) < self.len()).then(|| self.get(node))
     }
 
     /// The node called `name`.
+    #[inline]
     pub fn index(&self, name: &str) -> Option<u32> {
-        let build = || {
-            self.names
-                .iter()
-                .cloned()
-                .zip(0..self.len() as u32)
-                .rev()
-                .collect()
-        };
-        self.indices.get_or_init(build).get(name).copied()
+        let index = self.index.get_or_init(|| self.build_index());
+        index
+            .find(self.hasher.hash_one(name), |&node| self.get(node) == name)
+            .copied()
+    }
+
+    /// The node called `name`, which is added if there is none.
+    pub fn insert(&mut self, name: &str) -> u32 {
+        self.index(name).unwrap_or_else(|| {
+            let (node, mut index) = (
+                self.len() as u32,
+                self.index.take().expect("it was just used"),
+            );
+            self.push(name);
+            index.insert_unique(self.hasher.hash_one(name), node, |&node| {
+                self.hasher.hash_one(self.get(node))
+            });
+            self.index = index.into();
+            node
+        })
     }
 
     /// The names, in node order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
-        self.names.iter().map(String::as_str)
+        (0..self.len() as u32).map(|node| self.get(node))
+    }
+
+    #[inline]
+    fn get(&self, node: u32) -> &str {
+        let node = node as usize;
+        &self.text[node.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[node]]
+    }
+
+    fn push(&mut self, name: &str) {
+        self.text.push_str(name);
+        self.ends.push(self.text.len());
+    }
+
+    fn build_index(&self) -> HashTable<u32> {
+        let (mut index, hash) = (HashTable::with_capacity(self.len()), |&node: &u32| {
+            self.hasher.hash_one(self.get(node))
+        });
+        for node in 0..self.len() as u32 {
+            index
+                .entry(
+                    hash(&node),
+                    |&other| self.get(other) == self.get(node),
+                    hash,
+                )
+                .or_insert(node);
+        }
+        index
     }
 }
 
 impl PartialEq for NodeNames {
     fn eq(&self, other: &Self) -> bool {
-        self.names == other.names
+        (&self.text, &self.ends) == (&other.text, &other.ends)
+    }
+}
+
+impl fmt::Debug for NodeNames {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter()).finish()
     }
 }

@@ -2,20 +2,21 @@
 
 use std::ops::Range;
 
-use ndarray::ArrayView2;
+use ndarray::{ArrayView2, Axis};
+use pulp::Simd;
 use rayon::prelude::*;
 
-use super::Graph;
-use crate::error::ensure;
-use crate::kernel::{LANES, Lanes, Row};
+use super::{Csr, EdgeList, Graph, Signs};
+use crate::error::{DEFAULT_MEMORY_LIMIT, ensure, ensure_memory};
+use crate::kernel::{LANES, Lanes, Row, zeroed};
 use crate::kmeans::{Points, Targets, unit_of};
 use crate::{Error, Result, vectorized};
 
 /// Points in a leaf of the tree: whole groups of 16.
 const LEAF: usize = 2 * LANES;
 
-/// Queries that walk the tree together, and share each load of a leaf.
-const TILE: usize = 4;
+/// Points whose distances to sixteen queries are computed together.
+const TILE: usize = 8;
 
 /// Joins each row of `points` to its `neighbors` nearest rows by Euclidean distance, with weight 1.
 /// An edge exists if either end picks it, and a tie goes to the lower index.
@@ -31,7 +32,8 @@ const TILE: usize = 4;
 /// ```
 ///
 /// # Errors
-/// If an entry is not finite, or `neighbors` is 0 or not below the number of points.
+/// If an entry is not finite, `neighbors` is 0 or not below the number of points, or the graph
+/// would take more than 16 GiB.
 pub fn nearest_neighbor_graph(points: ArrayView2<'_, f64>, neighbors: usize) -> Result<Graph> {
     let n = points.nrows();
     if n == 0 {
@@ -44,22 +46,38 @@ pub fn nearest_neighbor_graph(points: ArrayView2<'_, f64>, neighbors: usize) -> 
         neighbors,
         expected,
     )?;
+    ensure_memory(
+        format_args!("a graph of {neighbors} neighbours for {n} points"),
+        48.0 * n as f64 * neighbors as f64,
+        DEFAULT_MEMORY_LIMIT,
+    )?;
     let tree = Tree::new((&points / unit_of(points)?).view());
-    let edges = (0..n.div_ceil(TILE)).into_par_iter().flat_map_iter(|tile| {
-        let queries = tile * TILE..n.min((tile + 1) * TILE);
-        let found = tree
-            .search(queries.clone(), neighbors)
-            .into_iter()
-            .zip(&tree.order[queries]);
-        found.flat_map(|(nearest, &u)| nearest.into_iter().map(move |(_, v)| (u, v, 1.0)))
-    });
-    let counted = Graph::from_edges(n, edges.collect::<Vec<_>>())?;
-    Ok(Graph::from_csr(counted.csr().map(|_, _, _| 1.0)))
+    let mut edges = EdgeList::default();
+    edges.ends = zeroed(n * neighbors);
+    edges
+        .ends
+        .par_chunks_mut(LANES * neighbors)
+        .enumerate()
+        .for_each_init(Vec::new, |nearest, (group, ends)| {
+            nearest.clear();
+            nearest.resize(ends.len(), (f64::INFINITY, u32::MAX));
+            vectorized!(|simd| tree.search(simd, group, neighbors, nearest));
+            for (at, (ends, &(_, v))) in ends.iter_mut().zip(nearest.iter()).enumerate() {
+                *ends = [tree.order[group * LANES + at / neighbors], v];
+            }
+        });
+    let counted = Csr::from_lists(n, None, &[&edges], Signs::NonNegative)?;
+    Ok(Graph::from_csr(counted.map(|_, _, _| 1.0)))
 }
 
 /// A k-d tree over points that are stored in its order.
 struct Tree {
-    points: Points<f64>,
+    /// One point after the other, for the distances that decide.
+    exact: Vec<f64>,
+    /// The same in groups, to be compared with cells.
+    groups: Points<f64>,
+    /// Centred and in single precision, as queries and as their targets, to rule out most pairs.
+    rough: (Points<f32>, Targets<f32, TILE>),
     order: Vec<u32>,
     root: Cell,
 }
@@ -71,9 +89,6 @@ struct Cell {
     lowest_index: u32,
     halves: Option<Box<(Cell, Cell)>>,
 }
-
-/// The nearest points so far as `(squared distance, index)`, in rising order.
-type Nearest = Vec<(f64, u32)>;
 
 impl Cell {
     fn new(x: ArrayView2<'_, f64>, order: &mut [u32], start: usize) -> Self {
@@ -114,92 +129,138 @@ impl Cell {
         }
     }
 
-    /// What no point of the cell can beat for `query`. The factor allows for rounding.
-    fn reach(&self, query: &[f64]) -> (f64, u32) {
-        let gap =
-            |(&(low, high), &x): (&(f64, f64), &f64)| (low - x).max(x - high).max(0.0).powi(2);
-        (
-            self.bounds.iter().zip(query).map(gap).sum::<f64>() * (1.0 - 1e-12),
-            self.lowest_index,
-        )
+    /// The squared distance from each of sixteen points to the cell's box.
+    #[inline(always)]
+    fn reach<S: Simd>(&self, simd: S, queries: &[Row<f64>]) -> Lanes<f64, S> {
+        let mut sum = Lanes::zero(simd);
+        for (&(low, high), x) in self.bounds.iter().zip(queries) {
+            let x = Lanes::load(simd, x);
+            let gap = (Lanes::splat(simd, low) - x)
+                .max(x - Lanes::splat(simd, high))
+                .max(Lanes::zero(simd));
+            sum = gap.mul_add(gap, sum);
+        }
+        // The factor allows for rounding.
+        sum * Lanes::splat(simd, 1.0 - 1e-12)
     }
 }
 
 impl Tree {
     fn new(x: ArrayView2<'_, f64>) -> Self {
-        let mut order: Vec<u32> = (0..x.nrows() as u32).collect();
+        let (n, dim) = x.dim();
+        let mut order: Vec<u32> = (0..n as u32).collect();
         let root = Cell::new(x, &mut order, 0);
-        let points = Points::from_fn(x.nrows(), x.ncols(), |at, out| {
-            out.iter_mut()
-                .zip(x.row(order[at] as usize))
-                .for_each(|(out, value)| *out = *value);
-            1.0
-        });
+        let exact: Vec<f64> = order
+            .iter()
+            .flat_map(|&i| x.row(i as usize))
+            .copied()
+            .collect();
+        let mean = x.sum_axis(Axis(0)) / n as f64;
+        let centred: Vec<f64> = exact
+            .iter()
+            .zip(mean.iter().cycle())
+            .map(|(x, mean)| x - mean)
+            .collect();
+        let rough = (
+            Points::from_rows(&centred, dim),
+            Targets::new(&centred, dim),
+        );
         Self {
-            points,
+            groups: Points::from_rows(&exact, dim),
+            exact,
+            rough,
             order,
             root,
         }
     }
 
-    fn search(&self, queries: Range<usize>, count: usize) -> Vec<Nearest> {
-        let dim = self.points.dim();
-        let coordinates: Vec<f64> = queries
-            .clone()
-            .flat_map(|at| self.points.point(at))
-            .collect();
-        let targets = Targets::<f64, TILE>::new(&coordinates, dim);
-        let mut found = vec![vec![(f64::INFINITY, u32::MAX); count]; queries.len()];
-        let mut pending = vec![&self.root];
-        while let Some(cell) = pending.pop() {
-            let mut each = coordinates.chunks(dim).zip(&found);
-            if !each.any(|(query, nearest)| cell.reach(query) < nearest[count - 1]) {
+    /// Finds the neighbours of one group of sixteen points, which walk the tree together. Each has
+    /// `count` places in `nearest`, for `(squared distance, index)` in rising order.
+    #[inline(always)]
+    fn search<S: Simd>(&self, simd: S, group: usize, count: usize, nearest: &mut [(f64, u32)]) {
+        let queries = self.groups.group(group).coordinates;
+        let mut pending = vec![(&self.root, Row::default())];
+        while let Some((cell, reach)) = pending.pop() {
+            if !nearest
+                .chunks(count)
+                .zip(reach.0)
+                .any(|(own, reach)| (reach, cell.lowest_index) < own[count - 1])
+            {
                 continue;
             }
-            match cell.halves.as_deref() {
-                Some((left, right))
-                    if right.reach(&coordinates[..dim]) < left.reach(&coordinates[..dim]) =>
-                {
-                    pending.extend([left, right]);
-                }
-                Some((left, right)) => pending.extend([right, left]),
-                None => self.scan(cell.span.clone(), queries.start, &targets, &mut found),
-            }
+            let Some((left, right)) = cell.halves.as_deref() else {
+                self.scan(simd, cell.span.clone(), group, count, nearest);
+                continue;
+            };
+            let reaches = [left.reach(simd, queries), right.reach(simd, queries)];
+            let halves = [(left, reaches[0].row()), (right, reaches[1].row())];
+            let nearer = usize::from(reaches[1].sum() < reaches[0].sum());
+            pending.extend([halves[1 - nearer], halves[nearer]]);
         }
-        found
     }
 
-    fn scan(
+    #[inline(always)]
+    fn scan<S: Simd>(
         &self,
+        simd: S,
         span: Range<usize>,
-        first_query: usize,
-        targets: &Targets<f64, TILE>,
-        found: &mut [Nearest],
+        group: usize,
+        count: usize,
+        nearest: &mut [(f64, u32)],
     ) {
-        let tile = targets.tiles().next().expect("there is a query");
-        for first in span.clone().step_by(LANES) {
-            let mut distances = [Row::default(); TILE];
-            vectorized!(|simd| {
-                let lanes: [Lanes<f64, _>; TILE] =
-                    self.points.group(first / LANES).distances(simd, tile);
-                for r in 0..TILE {
-                    distances[r] = lanes[r].row();
-                }
-            });
-            for ((query, nearest), distances) in
-                (first_query..).zip(found.iter_mut()).zip(distances)
-            {
-                for (at, distance) in (first..span.end).zip(distances.0) {
-                    let candidate = (distance, self.order[at]);
-                    if candidate < nearest[nearest.len() - 1] && at != query {
-                        nearest.pop();
-                        nearest
-                            .insert(nearest.partition_point(|&kept| kept < candidate), candidate);
+        let (dim, queries) = (self.groups.dim(), self.rough.0.group(group));
+        // A rough distance errs by at most `slack·(‖x‖² + ‖y‖²)`, and `‖y‖² ≤ 2‖x‖² + 2‖x − y‖²`.
+        let slack = 2.0 * (dim + 8) as f32 * f32::EPSILON;
+        let limit = |lane: usize, worst: f64| {
+            (1.0 + 2.0 * slack) * worst as f32
+                + 3.0 * slack * queries.squares.0[lane]
+                + f32::MIN_POSITIVE
+        };
+        let mut limits = Row([-1.0; LANES]);
+        for (lane, own) in nearest.chunks(count).enumerate() {
+            limits.0[lane] = limit(lane, own[count - 1].0);
+        }
+        for first in span.clone().step_by(TILE) {
+            let distances: [Lanes<f32, S>; TILE] =
+                queries.distances(simd, self.rough.1.tile(first / TILE));
+            for (at, distances) in (first..span.end).zip(distances) {
+                let mut close = distances.below(Lanes::load(simd, &limits));
+                while close != 0 {
+                    let lane = close.trailing_zeros() as usize;
+                    close &= close - 1;
+                    let (query, own) =
+                        (group * LANES + lane, &mut nearest[lane * count..][..count]);
+                    let candidate = (
+                        squared_distance(
+                            &self.exact[query * dim..][..dim],
+                            &self.exact[at * dim..][..dim],
+                        ),
+                        self.order[at],
+                    );
+                    if candidate < own[count - 1] && at != query {
+                        insert(own, candidate);
+                        limits.0[lane] = limit(lane, own[count - 1].0);
                     }
                 }
             }
         }
     }
+}
+
+#[inline(always)]
+fn squared_distance(x: &[f64], y: &[f64]) -> f64 {
+    x.iter().zip(y).map(|(x, y)| (x - y) * (x - y)).sum()
+}
+
+/// Puts `candidate` in its place in a sorted list, and drops the last.
+#[inline(always)]
+fn insert(sorted: &mut [(f64, u32)], candidate: (f64, u32)) {
+    let mut place = sorted.len() - 1;
+    while place > 0 && candidate < sorted[place - 1] {
+        sorted[place] = sorted[place - 1];
+        place -= 1;
+    }
+    sorted[place] = candidate;
 }
 
 #[cfg(test)]
@@ -215,7 +276,7 @@ mod tests {
             let x = blobs(n, dim, 2, 1.0, 5)
                 .unwrap()
                 .0
-                .mapv(|x| (3.0 * x).round());
+                .mapv(|x| (3.0 * x).round() + 1e7 * f64::from(x > 1.0));
             let mut literal = BTreeSet::new();
             for u in 0..n {
                 let mut others: Vec<usize> = (0..n).filter(|&v| v != u).collect();

@@ -1,6 +1,6 @@
 //! Graphs of friends and foes.
 
-use super::{Csr, Graph, Matrix, Signs};
+use super::{Csr, EdgeList, Graph, Matrix, Signs};
 use crate::Result;
 use crate::error::ensure_size;
 
@@ -30,14 +30,21 @@ impl SignedGraph {
         nodes: usize,
         edges: impl IntoIterator<Item = (u32, u32, f64)>,
     ) -> Result<Self> {
-        let mut negative = Vec::new();
-        let edges = edges.into_iter().inspect(|&(u, v, weight)| {
-            if weight < 0.0 {
-                negative.push((u.min(v), u.max(v)));
-            }
-        });
-        let matrix = Csr::from_edges(nodes, edges, Signs::Any)?;
-        negative.retain(|&(u, v)| matrix.get(u as usize, v) == 0.0);
+        Self::from_lists(nodes, &[&edges.into_iter().collect()])
+    }
+
+    /// As [`from_edges`](Self::from_edges), from several lists.
+    #[doc(hidden)]
+    pub fn from_lists(nodes: usize, lists: &[&EdgeList]) -> Result<Self> {
+        let matrix = Csr::from_lists(nodes, None, lists, Signs::Any)?;
+        let count: usize = lists.iter().map(|list| list.ends.len()).sum();
+        let suspects = lists
+            .iter()
+            .filter(|_| matrix.entry_count() < 2 * count)
+            .flat_map(|list| list.iter());
+        let cancelled =
+            suspects.filter(|&(u, v, weight)| weight < 0.0 && matrix.get(u as usize, v) == 0.0);
+        let mut negative: Vec<_> = cancelled.map(|(u, v, _)| (u.min(v), u.max(v))).collect();
         negative.sort_unstable();
         negative.dedup();
         Ok(Self {

@@ -35,6 +35,13 @@ pub fn zeroed<T: Zeroable>(len: usize) -> Vec<T> {
     items
 }
 
+/// An empty vector with room for `capacity` items, on huge pages if they are many.
+pub fn reserved<T>(capacity: usize) -> Vec<T> {
+    let mut items = Vec::with_capacity(capacity);
+    prefer_huge_pages(items.spare_capacity_mut());
+    items
+}
+
 /// Allocates zeros, and returns them with a range of `len` that starts at a multiple of `align`
 /// bytes. If it is large, it lies wholly on huge pages.
 pub(super) fn aligned_zeros<T: Zeroable>(len: usize, align: usize) -> (Vec<T>, Range<usize>) {

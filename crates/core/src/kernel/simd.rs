@@ -268,6 +268,16 @@ impl<T: Real, S: Simd> Lanes<T, S> {
         ))
     }
 
+    /// A bit for each lane in which `self < bound`, for numbers that are not NaN.
+    #[inline(always)]
+    pub fn below(self, bound: Self) -> u32 {
+        let mut bits = 0;
+        for lane in 0..LANES {
+            bits |= u32::from(self.values[lane] < bound.values[lane]) << lane;
+        }
+        bits
+    }
+
     #[inline(always)]
     fn fold(self, op: Binary) -> Register<T, S> {
         let mut folded = self.register(0);

@@ -26,7 +26,8 @@ const SINGLE_RESOLUTION: f64 = 1e-5;
 /// Splits the rows of an array into `k` clusters with the least sum of squared distances to their
 /// means, the *inertia*.
 ///
-/// Seeding is greedy k-means++ (Arthur and Vassilvitskii 2007). On large input the starts run on a
+/// Seeding is greedy k-means++ (Arthur and Vassilvitskii 2007). Each start then moves centres from
+/// split clusters to fused ones, which is our addition. On large input the starts run on a
 /// weighted sample, and only the best goes on with all points. A step costs `O(n·k·d)`. The search
 /// runs in `f32` where that resolves the clusters, and the result is settled in `f64`.
 ///

@@ -19,7 +19,7 @@ pub(crate) struct Points<T: Real> {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Group<'a, T> {
     pub(crate) coordinates: &'a [Row<T>],
-    squares: &'a Row<T>,
+    pub(crate) squares: &'a Row<T>,
     pub(crate) weights: &'a Row<T>,
 }
 
@@ -63,6 +63,14 @@ impl<T: Real> Points<T> {
                 }
             });
         Self { rows, len, dim }
+    }
+
+    /// Takes points of weight 1, one after the other.
+    pub(crate) fn from_rows(coordinates: &[f64], dim: usize) -> Self {
+        Self::from_fn(coordinates.len() / dim, dim, |i, out| {
+            out.copy_from_slice(&coordinates[i * dim..][..dim]);
+            1.0
+        })
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -114,6 +122,11 @@ impl<T: Real, const TILE: usize> Targets<T, TILE> {
             values.push(tile.map(|centre| T::from_f64(centre.iter().map(|x| x * x).sum())));
         }
         Self { values, dim }
+    }
+
+    #[inline(always)]
+    pub(crate) fn tile(&self, index: usize) -> &[[T; TILE]] {
+        &self.values[index * (self.dim + 1)..][..self.dim + 1]
     }
 
     #[inline(always)]

@@ -18,6 +18,8 @@ const LEAST_SAMPLE: usize = 2048;
 /// Starts run in batches of this size, until that many agree on the best solution.
 const BATCH: usize = 4;
 
+/// A split rarely saves more than this share of a cluster's cost.
+const WORTH_A_TRY: f64 = 0.5;
 /// A start only has to show its basin.
 const START_LIMITS: Limits = Limits {
     max_steps: 100,
@@ -48,7 +50,7 @@ impl Search<'_> {
     fn best_start<T: Real>(self, points: &Points<T>) -> Result<Solution> {
         let start = |index: usize| {
             let centres = self.seed_centres(points, &mut stream(self.seed, index as u64))?;
-            Solution::new(points, centres).improve(points, START_LIMITS, self.monitor)
+            self.relocate(points, self.settle(points, centres)?)
         };
         // Starts on a few points are over before another thread could take one.
         let together = if points.len() * self.k < 4096 {
@@ -69,6 +71,64 @@ impl Search<'_> {
             }
         }
         Ok(best.swap_remove(0))
+    }
+
+    fn settle<T: Real>(self, points: &Points<T>, centres: Vec<f64>) -> Result<Solution> {
+        Solution::new(points, centres).improve(points, START_LIMITS, self.monitor)
+    }
+
+    /// With many clusters, nearly every seeding puts two centres in one cluster and one between two.
+    /// This joins the pair that costs least to join, and splits the costliest cluster, while that pays.
+    fn relocate<T: Real>(self, points: &Points<T>, mut best: Solution) -> Result<Solution> {
+        let dim = points.dim();
+        for _ in 2..self.k {
+            // For each cluster: its weight, its cost, and its farthest point.
+            let mut clusters = vec![(0.0, 0.0, None); self.k];
+            for (i, (&label, &distance)) in best.labels.iter().zip(&best.distances).enumerate() {
+                let (weight, cost, farthest): &mut (f64, f64, Option<usize>) =
+                    &mut clusters[label as usize];
+                (*weight, *cost) = (
+                    *weight + points.weight(i),
+                    *cost + points.weight(i) * distance,
+                );
+                *farthest = farthest
+                    .filter(|&other| best.distances[other] >= distance)
+                    .or(Some(i));
+            }
+            let split = (0..self.k)
+                .max_by(|&a, &b| clusters[a].1.total_cmp(&clusters[b].1))
+                .unwrap_or(0);
+            let centre = |c: usize| &best.centres[c * dim..][..dim];
+            let joining = |(a, b): (usize, usize)| {
+                let square: f64 = centre(a)
+                    .iter()
+                    .zip(centre(b))
+                    .map(|(x, y)| (x - y) * (x - y))
+                    .sum();
+                (square / (clusters[a].0.recip() + clusters[b].0.recip()), a)
+            };
+            let pairs = (0..self.k)
+                .flat_map(|a| (0..a).map(move |b| (a, b)))
+                .filter(|&(a, b)| a != split && b != split);
+            let cheapest = pairs.map(joining).min_by(|a, b| a.0.total_cmp(&b.0));
+            let Some(((_, freed), farthest)) = cheapest
+                .filter(|pair| pair.0 < WORTH_A_TRY * clusters[split].1)
+                .zip(clusters[split].2)
+            else {
+                break;
+            };
+
+            let mut centres = best.centres.clone();
+            for (j, far) in points.point(farthest).enumerate() {
+                centres[freed * dim + j] = centre(split)[j] + 0.01 * (far - centre(split)[j]);
+            }
+            let tried = self.settle(points, centres)?;
+            if tried.inertia >= best.inertia * (1.0 - START_LIMITS.tolerance) {
+                break;
+            }
+            best = tried;
+        }
+        Ok(best)
     }
 
     /// Draws half of the points evenly from the clusters of a first solution, and half by their cost
@@ -152,7 +212,7 @@ impl Search<'_> {
                 (0..count).map(|_| draw_point(&running, &costs, random).min(points.len() - 1));
             let candidates: Vec<f64> = drawn.flat_map(|i| points.point(i)).collect();
             let targets = Targets::<T, TILE>::new(&candidates, dim);
-            let tile = targets.tiles().next().expect("there is a candidate");
+            let tile = targets.tile(0);
             let mut potentials = [0.0; TILE];
             vectorized!(|simd| {
                 let mut sums = [Lanes::zero(simd); TILE];

@@ -1,5 +1,7 @@
 //! What every graph format is parsed into: arcs between names.
 
+use partita_core::toolkit::EdgeList;
+
 use crate::Reader;
 use crate::error::{ErrorKind, Result};
 use crate::report::{Report, Tally};
@@ -14,7 +16,7 @@ pub(super) enum Kind {
     Bipartite,
 }
 
-/// One row of a file. Its ends and view are keys at first, and numbers once all files are read.
+/// One row of a file. Its ends are keys at first, and numbers once all files are read.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Arc {
     pub(super) u: Key,
@@ -24,12 +26,93 @@ pub(super) struct Arc {
     pub(super) line: u32,
 }
 
+/// A list of arcs, which stores nothing that it can work out.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Arcs {
+    pub(super) edges: EdgeList,
+    /// The view of each arc, but for a first run of zeros.
+    views: Vec<Key>,
+    /// The place and the line of each arc that does not follow on the line after the one before.
+    jumps: Vec<(usize, u32)>,
+    next_line: u32,
+}
+
+impl Arcs {
+    pub(super) fn with_capacity(capacity: usize) -> Self {
+        Self {
+            edges: EdgeList::with_capacity(capacity),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.edges.ends.len()
+    }
+
+    #[inline(always)]
+    pub(super) fn push(
+        &mut self,
+        Arc {
+            u,
+            v,
+            weight,
+            view,
+            line,
+        }: Arc,
+    ) {
+        if std::mem::replace(&mut self.next_line, line.wrapping_add(1)) != line {
+            self.jumps.push((self.len(), line));
+        }
+        if view != 0 || !self.views.is_empty() {
+            self.views.push(view);
+        }
+        self.edges.push((u, v, weight));
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = Arc> + '_ {
+        let (mut jumps, mut line, unstored) = (
+            self.jumps.iter().peekable(),
+            0u32,
+            self.len() - self.views.len(),
+        );
+        self.edges
+            .iter()
+            .enumerate()
+            .map(move |(at, (u, v, weight))| {
+                line = jumps
+                    .next_if(|jump| jump.0 == at)
+                    .map_or(line.wrapping_add(1), |jump| jump.1);
+                Arc {
+                    u,
+                    v,
+                    weight,
+                    view: at.checked_sub(unstored).map_or(0, |at| self.views[at]),
+                    line,
+                }
+            })
+    }
+
+    pub(super) fn filter(&self, mut keep: impl FnMut(&Arc) -> bool) -> Self {
+        let mut kept = Self::with_capacity(self.len());
+        self.iter().filter(&mut keep).for_each(|arc| kept.push(arc));
+        kept
+    }
+
+    /// Deals the arcs out to `count` lists, by the number that `view` gives for their key.
+    pub(super) fn by_view(&self, count: usize, view: impl Fn(Key) -> u32) -> Vec<Self> {
+        let mut lists = vec![Self::default(); count];
+        self.iter()
+            .for_each(|arc| lists[view(arc.view) as usize].push(Arc { view: 0, ..arc }));
+        lists
+    }
+}
+
 /// The arcs of one piece of a file, with the names behind their keys.
 #[derive(Debug)]
 pub(super) struct Piece {
     kind: Kind,
     skip_bad_weights: bool,
-    pub(super) arcs: Vec<Arc>,
+    pub(super) arcs: Arcs,
     pub(super) nodes: Interner,
     /// The second ends of a bipartite graph, which are another kind of thing.
     pub(super) columns: Interner,
@@ -38,6 +121,7 @@ pub(super) struct Piece {
     pub(super) bad_weights: Tally,
     pub(super) repeated_headers: Tally,
     pub(super) comments: Tally,
+    pub(super) zeros: Tally,
 }
 
 /// One whole file.
@@ -50,7 +134,7 @@ pub(super) struct Parsed {
 
 impl Piece {
     pub(super) fn new(reader: &Reader, kind: Kind, decimals: Decimals) -> Self {
-        let (arcs, nodes, columns, views, bad_weights, repeated_headers, comments) =
+        let (arcs, nodes, columns, views, bad_weights, repeated_headers, comments, zeros) =
             Default::default();
         let skip_bad_weights = reader.skip_bad_weights;
         Self {
@@ -64,6 +148,7 @@ impl Piece {
             bad_weights,
             repeated_headers,
             comments,
+            zeros,
         }
     }
 
@@ -88,38 +173,45 @@ impl Piece {
         )
     }
 
-    /// Adds an arc with the weight in a raw field, or 1.
-    #[inline]
+    /// Adds an arc with the weight in a raw field, or 1, and returns that weight.
+    #[inline(always)]
     pub(super) fn push(
         &mut self,
         [u, v, view]: [Key; 3],
-        weight: Option<&str>,
+        raw: Option<&str>,
         line: usize,
-    ) -> Result<()> {
-        let Some(weight) = weight.map_or(Some(1.0), |raw| self.decimals.parse(raw, line)) else {
-            self.bad_weights.add(line);
-            let complaint = Decimals::complaint(weight.unwrap_or_default());
-            let error = format!("the weight {complaint}; `skip_bad_weights` drops such edges");
-            return if self.skip_bad_weights {
-                Ok(())
-            } else {
-                Err(ErrorKind::BadNumber.at(line, error))
-            };
-        };
-        if weight < 0.0 && self.kind != Kind::Signed {
-            let cure = "read the file as a signed graph";
-            return Err(ErrorKind::Negative.at(
-                line,
-                format_args!("the weight {weight} is negative; {cure}"),
-            ));
+    ) -> Result<Option<f64>> {
+        let weight = raw.map_or(Some(1.0), |raw| self.decimals.parse(raw, line));
+        match weight {
+            Some(0.0) => self.zeros.add(line),
+            Some(weight) if weight > 0.0 || self.kind == Kind::Signed => self.arcs.push(Arc {
+                u,
+                v,
+                weight,
+                view,
+                line: line as u32,
+            }),
+            _ => self.refuse(weight, raw.unwrap_or_default(), line)?,
         }
-        self.arcs.push(Arc {
-            u,
-            v,
-            weight,
-            view,
-            line: line.min(u32::MAX as usize) as u32,
-        });
-        Ok(())
+        Ok(weight)
+    }
+
+    #[cold]
+    fn refuse(&mut self, weight: Option<f64>, raw: &str, line: usize) -> Result<()> {
+        self.bad_weights.add(line);
+        match weight {
+            Some(weight) => Err(ErrorKind::Negative.at(
+                line,
+                format_args!("the weight {weight} is negative; read the file as a signed graph"),
+            )),
+            None if self.skip_bad_weights => Ok(()),
+            None => Err(ErrorKind::BadNumber.at(
+                line,
+                format_args!(
+                    "the weight {}; `skip_bad_weights` drops such edges",
+                    Decimals::complaint(raw)
+                ),
+            )),
+        }
     }
 }

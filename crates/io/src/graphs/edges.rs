@@ -1,24 +1,25 @@
 //! From numbered arcs to the edges of a graph, with a note on everything that is combined.
 
+use std::num::Wrapping;
+
+use partita_core::toolkit::{Csr, EdgeList, Signs, derive_seed};
 use partita_core::{BipartiteGraph, Graph, SignedGraph};
 use rayon::prelude::*;
 
-use super::arcs::Arc;
+use super::arcs::{Arc, Arcs};
 use crate::Format;
 use crate::error::Result;
 use crate::report::{NoteKind, Report, Tally};
 
-type Edge = (u32, u32, f64);
-
 /// An undirected graph that a file can hold.
 pub(super) trait Undirected: Sized {
-    fn build(nodes: usize, edges: Vec<Edge>) -> partita_core::Result<Self>;
+    fn build(nodes: usize, lists: &[&EdgeList]) -> partita_core::Result<Self>;
     fn edge_count(&self) -> usize;
 }
 
 impl Undirected for Graph {
-    fn build(nodes: usize, edges: Vec<Edge>) -> partita_core::Result<Self> {
-        Self::from_edges(nodes, edges)
+    fn build(nodes: usize, lists: &[&EdgeList]) -> partita_core::Result<Self> {
+        Csr::from_lists(nodes, None, lists, Signs::NonNegative).map(Self::from_csr)
     }
     fn edge_count(&self) -> usize {
         self.edge_count()
@@ -26,8 +27,8 @@ impl Undirected for Graph {
 }
 
 impl Undirected for SignedGraph {
-    fn build(nodes: usize, edges: Vec<Edge>) -> partita_core::Result<Self> {
-        Self::from_edges(nodes, edges)
+    fn build(nodes: usize, lists: &[&EdgeList]) -> partita_core::Result<Self> {
+        Self::from_lists(nodes, lists)
     }
     fn edge_count(&self) -> usize {
         self.edge_count()
@@ -70,31 +71,83 @@ impl Findings {
     }
 }
 
-fn edges_of(pieces: &[Vec<Arc>]) -> Vec<Edge> {
-    let mut edges = partita_core::toolkit::zeroed(pieces.iter().map(Vec::len).sum());
-    let slots = partita_core::toolkit::split_by(&mut edges, pieces.iter().map(Vec::len));
-    slots.into_par_iter().zip(pieces).for_each(|(slots, arcs)| {
-        slots
-            .iter_mut()
-            .zip(arcs)
-            .for_each(|(slot, arc)| *slot = (arc.u, arc.v, arc.weight));
-    });
-    edges
+fn lists(pieces: &[Arcs]) -> Vec<&EdgeList> {
+    pieces.iter().map(|arcs| &arcs.edges).collect()
+}
+
+fn count(pieces: &[Arcs]) -> usize {
+    pieces.iter().map(Arcs::len).sum()
+}
+
+/// Whether each arc has a reverse of exactly its weight, by a checksum that all such pairs cancel in.
+fn is_mirrored(pieces: &[Arcs]) -> bool {
+    let signed_hash = |(u, v, weight): (u32, u32, f64)| {
+        let hash = derive_seed(
+            derive_seed(0, u64::from(u.min(v)) << 32 | u64::from(u.max(v))),
+            weight.to_bits(),
+        );
+        Wrapping(hash.wrapping_mul(u.cmp(&v) as i64 as u64))
+    };
+    // One search for the reverse of the first arc settles it for most files.
+    let has_reverse = |&[u, v]: &[u32; 2]| {
+        pieces
+            .par_iter()
+            .any(|arcs| arcs.edges.ends.contains(&[v, u]))
+    };
+    pieces
+        .iter()
+        .find_map(|arcs| arcs.edges.ends.first())
+        .is_some_and(has_reverse)
+        && pieces
+            .par_iter()
+            .map(|arcs| arcs.edges.iter().map(signed_hash).sum::<Wrapping<u64>>())
+            .sum::<Wrapping<u64>>()
+            .0
+            == 0
 }
 
 /// Builds one view. If every arc has a reverse of equal weight, each edge was listed twice and
 /// counts once; otherwise the two directions add up.
 pub(super) fn undirected<G: Undirected>(
     nodes: usize,
-    pieces: Vec<Vec<Arc>>,
+    pieces: Vec<Arcs>,
     findings: &mut Findings,
 ) -> Result<G> {
-    let graph = G::build(nodes, edges_of(&pieces))?;
-    if graph.edge_count() == pieces.iter().map(Vec::len).sum::<usize>() {
-        return Ok(graph);
+    let forward = || {
+        pieces
+            .par_iter()
+            .map(|arcs| arcs.filter(|arc| arc.u <= arc.v))
+            .collect::<Vec<_>>()
+    };
+    let halved = is_mirrored(&pieces).then(forward);
+    let used = halved.as_deref().unwrap_or(&pieces);
+    let graph = G::build(nodes, &lists(used))?;
+    let (is_mirrored, second_listings) = match graph.edge_count() == count(used) {
+        true => (
+            halved.is_some(),
+            Tally {
+                count: count(&pieces) - count(used),
+                line: None,
+            },
+        ),
+        false => note_repeats(&pieces, findings),
+    };
+    if is_mirrored {
+        &mut findings.mirrored
+    } else {
+        &mut findings.directed
     }
-    let mut arcs = pieces.concat();
-    drop(pieces);
+    .merge(second_listings);
+    if is_mirrored && halved.is_none() {
+        return Ok(G::build(nodes, &lists(&forward()))?);
+    }
+    Ok(graph)
+}
+
+/// Notes repeats and conflicts of sign. Returns whether the two directions agree up to rounding,
+/// and the pairs that have both.
+fn note_repeats(pieces: &[Arcs], findings: &mut Findings) -> (bool, Tally) {
+    let mut arcs = Vec::from_iter(pieces.iter().flat_map(Arcs::iter));
     let pair = |arc: &Arc| (arc.u.min(arc.v), arc.u.max(arc.v));
     arcs.par_sort_unstable_by_key(|arc| (pair(arc), arc.u, arc.line));
     let (mut both_ways, mut mirrored) = (Tally::default(), true);
@@ -118,30 +171,23 @@ pub(super) fn undirected<G: Undirected>(
             [forward, backward].map(|arcs| arcs.iter().map(|arc| arc.weight).sum::<f64>());
         mirrored &= arcs[0].u == arcs[0].v || (there - back).abs() <= 1e-9 * there.abs();
     }
-    if !mirrored || both_ways.count == 0 {
-        findings.directed.merge(both_ways);
-        return Ok(graph);
-    }
-    findings.mirrored.merge(both_ways);
-    drop(graph);
-    Ok(G::build(
-        nodes,
-        arcs.iter()
-            .filter(|arc| arc.u <= arc.v)
-            .map(|arc| (arc.u, arc.v, arc.weight))
-            .collect(),
-    )?)
+    (mirrored && both_ways.count > 0, both_ways)
 }
 
 pub(super) fn bipartite(
     rows: usize,
     cols: usize,
-    pieces: Vec<Vec<Arc>>,
+    pieces: Vec<Arcs>,
     findings: &mut Findings,
 ) -> Result<BipartiteGraph> {
-    let graph = BipartiteGraph::from_edges(rows, cols, edges_of(&pieces))?;
-    if graph.edge_count() < pieces.iter().map(Vec::len).sum() {
-        let mut arcs = pieces.concat();
+    let graph = BipartiteGraph::from_csr(Csr::from_lists(
+        rows,
+        Some(cols),
+        &lists(&pieces),
+        Signs::NonNegative,
+    )?);
+    if graph.edge_count() < count(&pieces) {
+        let mut arcs = Vec::from_iter(pieces.iter().flat_map(Arcs::iter));
         arcs.par_sort_unstable_by_key(|arc| (arc.u, arc.v, arc.line));
         let repeats = arcs
             .windows(2)

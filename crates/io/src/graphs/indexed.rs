@@ -199,16 +199,12 @@ pub(super) fn parse_metis(
                 return Err(ErrorKind::BadRow.at(line, "the last neighbour has no weight"));
             }
             let v = index(entry[0], nodes, line)?;
-            piece.push(
+            let weight = piece.push(
                 [sources[u as usize - 1], targets[v as usize - 1], 0],
                 entry.get(1).copied(),
                 line,
             )?;
-            listings.push((
-                u,
-                v,
-                piece.arcs.last().map_or(0, |arc| arc.weight.to_bits()),
-            ));
+            listings.push((u, v, weight.map(f64::to_bits)));
         }
     }
     listings.par_sort_unstable();

@@ -8,12 +8,13 @@ mod layout;
 mod numbered;
 mod table;
 
-use partita_core::{BipartiteGraph, Graph, MultiViewGraph, NodeNames, SignedGraph, StarGraph};
+use partita_core::{BipartiteGraph, Graph, MultiViewGraph, SignedGraph, StarGraph};
+use rayon::prelude::*;
 
 use crate::error::{ErrorKind, Result};
 use crate::report::{NoteKind, Tally};
 use crate::{Dataset, Reader, Source};
-use arcs::{Arc, Kind};
+use arcs::{Arcs, Kind};
 use edges::{Findings, Undirected};
 use numbered::{Numbered, NumberedFile};
 
@@ -138,8 +139,9 @@ impl Numbered {
         } = self;
         let (mut graphs, mut views, mut reports) = (Vec::new(), Vec::new(), Vec::new());
         for mut file in files {
-            let own: Vec<String> = file.views.take().map_or(vec![file.stem.clone()], |own| {
-                own.iter().map(String::from).collect()
+            let numbering = file.views.take();
+            let own: Vec<String> = numbering.as_ref().map_or(vec![file.stem.clone()], |own| {
+                own.names.iter().map(String::from).collect()
             });
             if own.len() > MAX_VIEWS {
                 let message = format!(
@@ -151,14 +153,26 @@ impl Numbered {
                     .in_file(&file.report.file));
             }
             graphs.extend(file.build(|pieces, findings| {
-                let mut by_view = vec![Vec::new(); own.len()];
-                pieces
-                    .into_iter()
-                    .flatten()
-                    .for_each(|arc| by_view[arc.view as usize].push(arc));
+                let mut by_view = vec![pieces];
+                if let Some(numbering) = &numbering {
+                    let deal = |(at, arcs): (usize, Arcs)| {
+                        arcs.by_view(own.len(), |key| numbering.node(at, key))
+                            .into_iter()
+                    };
+                    let mut dealt: Vec<_> = by_view
+                        .remove(0)
+                        .into_par_iter()
+                        .enumerate()
+                        .map(deal)
+                        .collect();
+                    by_view.extend(
+                        own.iter()
+                            .map(|_| dealt.iter_mut().flat_map(Iterator::next).collect()),
+                    );
+                }
                 by_view
                     .into_iter()
-                    .map(|arcs| edges::undirected(names.len(), vec![arcs], findings))
+                    .map(|arcs| edges::undirected(names.len(), arcs, findings))
                     .collect::<Result<Vec<Graph>>>()
             })?);
             views.extend(own);
@@ -178,7 +192,7 @@ impl NumberedFile {
         let count = self
             .views
             .as_ref()
-            .map(NodeNames::len)
+            .map(|views| views.names.len())
             .filter(|&count| count > 1)
             .unwrap_or(0);
         self.report.tally(
@@ -189,10 +203,7 @@ impl NumberedFile {
     }
 
     /// Hands the arcs to `build`, and notes what it combined.
-    fn build<G>(
-        &mut self,
-        build: impl FnOnce(Vec<Vec<Arc>>, &mut Findings) -> Result<G>,
-    ) -> Result<G> {
+    fn build<G>(&mut self, build: impl FnOnce(Vec<Arcs>, &mut Findings) -> Result<G>) -> Result<G> {
         let mut findings = Findings::default();
         let graph = build(std::mem::take(&mut self.arcs), &mut findings)
             .map_err(|error| error.in_file(&self.report.file))?;

@@ -3,21 +3,21 @@
 use partita_core::NodeNames;
 use rayon::prelude::*;
 
-use super::arcs::{Arc, Kind, Parsed, Piece};
+use super::arcs::{Arcs, Kind, Parsed, Piece};
 use super::{indexed, table};
 use crate::error::{ErrorKind, Result, quote};
 use crate::report::{NoteKind, Report, Tally};
 use crate::text::{Interner, Numbering, similar_names};
 use crate::{Format, Reader, Source};
 
-/// One file's arcs, without zeros and unwanted loops.
+/// One file's arcs, without unwanted loops.
 pub(super) struct NumberedFile {
     pub(super) stem: String,
-    pub(super) arcs: Vec<Vec<Arc>>,
+    pub(super) arcs: Vec<Arcs>,
     /// The names of the second ends of a bipartite graph.
     pub(super) columns: NodeNames,
     /// The names in the view column, if there is one.
-    pub(super) views: Option<NodeNames>,
+    pub(super) views: Option<Numbering>,
     pub(super) report: Report,
 }
 
@@ -64,7 +64,7 @@ impl Reader {
             table
                 .unmatched()
                 .iter()
-                .for_each(|name| _ = further.name(name.clone()));
+                .for_each(|name| _ = further.name(name));
             interners.push(&further);
             nodes = Numbering::new(&interners);
             node_report = Some(table.report);
@@ -106,12 +106,13 @@ impl Reader {
             _ => table::parse(text, self, kind, report),
         }?;
         let mut decimals = parsed.pieces[0].decimals;
-        let [mut bad_weights, mut headers, mut comments] = [Tally::default(); 3];
+        let [mut bad_weights, mut headers, mut comments, mut zeros] = [Tally::default(); 4];
         for piece in &parsed.pieces {
             decimals.merge(piece.decimals);
             bad_weights.merge(piece.bad_weights);
             headers.merge(piece.repeated_headers);
             comments.merge(piece.comments);
+            zeros.merge(piece.zeros);
         }
         decimals.finish()?;
         parsed.report.tally(
@@ -119,6 +120,9 @@ impl Reader {
             bad_weights,
             "edge(s) without a usable weight were dropped",
         );
+        parsed
+            .report
+            .tally(NoteKind::Zeros, zeros, "edge(s) of weight 0 were dropped");
         parsed.report.note_skipped(headers, comments);
         if parsed.report.rows == 0 {
             return Err(ErrorKind::Empty.because("there are no edges"));
@@ -149,47 +153,38 @@ impl Reader {
         );
         let bipartite = kind == Kind::Bipartite;
         let number_piece = |(at, piece): (usize, &mut Piece)| {
-            let (mut zeros, mut loops, mut range) =
-                (Tally::default(), Tally::default(), (f64::MAX, f64::MIN));
-            piece.arcs.retain_mut(|arc| {
-                arc.u = nodes.node(first_piece + at, arc.u);
-                arc.v = if bipartite {
-                    columns.node(at, arc.v)
+            let (mut loops, mut has_loops) = (Tally::default(), false);
+            for [u, v] in &mut piece.arcs.edges.ends {
+                *u = nodes.node(first_piece + at, *u);
+                *v = if bipartite {
+                    columns.node(at, *v)
                 } else {
-                    nodes.node(first_piece + at, arc.v)
+                    nodes.node(first_piece + at, *v)
                 };
-                arc.view = if has_views {
-                    views.node(at, arc.view)
-                } else {
-                    0
-                };
-                if arc.weight == 0.0 {
-                    zeros.add(arc.line as usize);
-                } else if arc.u == arc.v && !bipartite && !self.keep_self_loops {
-                    loops.add(arc.line as usize);
-                } else {
-                    range = (range.0.min(arc.weight), range.1.max(arc.weight));
-                    return true;
-                }
-                false
-            });
-            (zeros, loops, range)
+                has_loops |= u == v;
+            }
+            if has_loops && !bipartite && !self.keep_self_loops {
+                piece.arcs = piece.arcs.filter(|arc| {
+                    if arc.u == arc.v {
+                        loops.add(arc.line as usize);
+                    }
+                    arc.u != arc.v
+                });
+            }
+            (loops, piece.arcs.edges.weight_range())
         };
-        let (mut zeros, mut loops, mut range) =
-            (Tally::default(), Tally::default(), (f64::MAX, f64::MIN));
-        for found in pieces
+        let (mut loops, mut range) = (Tally::default(), (f64::MAX, f64::MIN));
+        for (own, (least, most)) in pieces
             .par_iter_mut()
             .enumerate()
             .map(number_piece)
             .collect::<Vec<_>>()
         {
-            zeros.merge(found.0);
-            loops.merge(found.1);
-            range = (range.0.min(found.2.0), range.1.max(found.2.1));
+            loops.merge(own);
+            range = (range.0.min(least), range.1.max(most));
         }
-        report.tally(NoteKind::Zeros, zeros, "edge(s) of weight 0 were dropped");
         report.tally(NoteKind::SelfLoops, loops, "self-loop(s) were dropped");
-        if let Some(arc) = pieces.iter().find_map(|piece| piece.arcs.first()) {
+        if let Some(arc) = pieces.iter().find_map(|piece| piece.arcs.iter().next()) {
             let name = |names: &NodeNames, node: u32| quote(names.name(node).unwrap_or_default());
             let (u, v) = (
                 name(&nodes.names, arc.u),
@@ -214,7 +209,7 @@ impl Reader {
             stem,
             arcs,
             columns: columns.names,
-            views: has_views.then_some(views.names),
+            views: has_views.then_some(views),
             report,
         }
     }

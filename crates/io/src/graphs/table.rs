@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::arcs::{Kind, Parsed, Piece};
+use super::arcs::{Arcs, Kind, Parsed, Piece};
 use super::layout::{Layout, Roles, Sample};
 use crate::error::{ErrorKind, Result, quote};
 use crate::report::{NoteKind, Report};
@@ -89,7 +89,7 @@ pub(super) fn parse(text: &str, reader: &Reader, kind: Kind, mut report: Report)
 
     report.rows = pieces
         .iter()
-        .map(|piece| piece.arcs.len() + piece.bad_weights.count)
+        .map(|piece| piece.arcs.len() + piece.bad_weights.count + piece.zeros.count)
         .sum();
     report.layout.push(layout.describe());
     if let Some(claimed) = claimed_rows(&comments, report.format)
@@ -136,7 +136,7 @@ impl Table<'_> {
             ..
         } = self.layout;
         let mut fields = Vec::new();
-        piece.arcs.reserve(rows.line_count());
+        piece.arcs = Arcs::with_capacity(rows.line_count());
         while let Some(line) = rows.next_raw(&mut fields)? {
             if fields.len() != *width {
                 self.check_width(&mut fields, line)?;
@@ -144,7 +144,7 @@ impl Table<'_> {
             let source = fields[roles.source];
             let is_header = |column: usize| *clean(fields[column]) == names[column];
             if !names.is_empty()
-                && !source.starts_with(|c: char| c.is_ascii_digit())
+                && !source.as_bytes().first().is_some_and(u8::is_ascii_digit)
                 && is_header(roles.source)
                 && is_header(roles.target)
             {
@@ -344,7 +344,7 @@ fn parse_matrix(mut rows: Records<'_>, mut piece: Piece, mut report: Report) -> 
     let names = column_names(&header, rows.clone().next().transpose()?.as_ref());
     let column = |name: &std::borrow::Cow<'_, str>| {
         let name = crate::text::checked_name(name.clone(), "name of a column", header.line)?;
-        Ok(piece.targets().name(name.into_owned()))
+        Ok(piece.targets().name(&name))
     };
     let columns = names.iter().map(column).collect::<Result<Vec<_>>>()?;
     let mut fields = Vec::new();
@@ -369,10 +369,11 @@ fn parse_matrix(mut rows: Records<'_>, mut piece: Piece, mut report: Report) -> 
             .filter(|(_, cell)| !clean(cell).is_empty())
         {
             piece.push([u, v, 0], Some(cell), line)?;
-            piece.arcs.pop_if(|arc| arc.weight == 0.0);
         }
         report.rows += 1;
     }
+    // In a matrix, a 0 is no edge either.
+    piece.zeros = Default::default();
     Ok(Parsed {
         pieces: vec![piece],
         report,

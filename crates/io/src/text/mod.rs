@@ -1,14 +1,14 @@
 //! From bytes to records of named fields, for every format.
 
+mod delimiter;
 mod names;
 mod number;
 mod records;
 mod source;
 
+pub use delimiter::Delimiter;
+pub(crate) use delimiter::sniff_delimiter;
 pub(crate) use names::{Interner, Key, Numbering, checked_name, is_formula, similar_names};
 pub(crate) use number::{Decimals, is_number};
-pub use records::Delimiter;
-pub(crate) use records::{
-    Record, Records, TITLE_ROWS, clean, column_named, comment, fold, sniff_delimiter,
-};
+pub(crate) use records::{Record, Records, TITLE_ROWS, clean, column_named, comment, fold};
 pub use source::Source;

@@ -1,9 +1,11 @@
 //! Turning the names in a file into node numbers. Ids are always names, never indices.
 
 use std::borrow::Cow;
+use std::hash::{BuildHasher, Hash, Hasher};
 
-use foldhash::HashMap;
+use foldhash::quality::FixedState;
 use partita_core::NodeNames;
+use rayon::prelude::*;
 use unicode_normalization::UnicodeNormalization;
 
 use super::clean;
@@ -20,37 +22,37 @@ pub(crate) type Key = u32;
 pub(crate) struct Interner {
     /// One bit for each small integer.
     integers: Vec<u64>,
-    /// From the field as it stands, so that each spelling is cleaned once.
-    keys: HashMap<Box<str>, Key>,
-    texts: Vec<String>,
+    texts: NodeNames,
 }
 
 impl Interner {
     /// The key of a raw field, which has this `role` on this `line`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn key(&mut self, raw: &str, role: &str, line: usize) -> Result<Key> {
-        if let Some(value) = small_integer(raw) {
-            return Ok(self.integer(value));
+        match small_integer(raw) {
+            Some(value) => Ok(self.integer(value)),
+            None => self.text_key(raw, role, line),
         }
-        if let Some(&key) = self.keys.get(raw) {
-            return Ok(key);
+    }
+
+    fn text_key(&mut self, raw: &str, role: &str, line: usize) -> Result<Key> {
+        let name = clean(raw);
+        match self.texts.index(&name) {
+            Some(known) => Ok(SMALL + known),
+            None => Ok(self.name(&checked_name(name, role, line)?)),
         }
-        let key = self.name(checked_name(clean(raw), role, line)?.into_owned());
-        self.keys.insert(raw.into(), key);
-        Ok(key)
     }
 
     /// The key of a name that is clean already.
-    pub(crate) fn name(&mut self, name: String) -> Key {
-        self.texts.push(name);
-        SMALL + self.texts.len() as u32 - 1
+    pub(crate) fn name(&mut self, name: &str) -> Key {
+        SMALL + self.texts.insert(name)
     }
 
     /// The key of the name that spells `value`.
     #[inline]
     pub(crate) fn integer(&mut self, value: u32) -> Key {
         if value >= SMALL {
-            return self.name(value.to_string());
+            return self.name(&value.to_string());
         }
         let word = value as usize / 64;
         if word >= self.integers.len() {
@@ -61,17 +63,31 @@ impl Interner {
     }
 }
 
-#[inline]
+/// The value of up to eight digits without a leading 0, found in one register.
+#[inline(always)]
 fn small_integer(text: &str) -> Option<u32> {
-    let digits = text.as_bytes();
-    if !matches!(digits, [_] | [b'1'..=b'9', ..]) || digits.len() > 8 {
+    const ZEROS: u64 = u64::from_ne_bytes([b'0'; 8]);
+    let (digits, len) = (text.as_bytes(), text.len());
+    // Reads that overlap fill the last `len` bytes of the word.
+    let word = match (len, digits.first_chunk().zip(digits.last_chunk())) {
+        (4..=8, Some((&first, &last))) => {
+            u64::from(u32::from_le_bytes(first)) << (64 - 8 * len)
+                | u64::from(u32::from_le_bytes(last)) << 32
+        }
+        (1..=3, _) => [0, len / 2, len - 1].iter().fold(0, |word, &at| {
+            word | u64::from(digits[at]) << (64 - 8 * (len - at))
+        }),
+        _ => return None,
+    };
+    let word = word ^ ZEROS << (64 - 8 * len);
+    if (word.wrapping_add(0x7676_7676_7676_7676) | word) & 0x8080_8080_8080_8080 != 0
+        || len > 1 && digits[0] == b'0'
+    {
         return None;
     }
-    digits.iter().try_fold(0, |value, digit| {
-        digit
-            .is_ascii_digit()
-            .then(|| 10 * value + u32::from(digit - b'0'))
-    })
+    let pairs = (word.wrapping_mul(10) + (word >> 8)) & 0x00FF_00FF_00FF_00FF;
+    let fours = (pairs.wrapping_mul(100) + (pairs >> 16)) & 0x0000_FFFF_0000_FFFF;
+    Some((fours.wrapping_mul(10_000) + (fours >> 32)) as u32)
 }
 
 /// Refuses what cannot be a name. That also stops rows of totals and of units.
@@ -133,55 +149,32 @@ impl Numbering {
                     .map(move |bit| 64 * at + bit)
             })
             .collect();
-        let spelled = integers.iter().map(usize::to_string);
-        let mut by_integer = vec![0; 64 * bits.len()];
-
-        let texts = || {
-            interners
-                .iter()
-                .flat_map(|interner| &interner.texts)
-                .map(String::as_str)
-        };
-        if texts().next().is_none() {
-            integers
-                .iter()
-                .zip(0..)
-                .for_each(|(&value, node)| by_integer[value] = node);
-            return Self {
-                names: NodeNames::new(spelled),
-                by_integer,
-                by_text: Vec::new(),
+        let spelled = NodeNames::of_numbers(integers.iter().copied());
+        let texts = || interners.iter().flat_map(|interner| interner.texts.iter());
+        let (names, nodes) = if texts().next().is_none() {
+            (spelled, (0..integers.len() as u32).collect())
+        } else {
+            // pandas turns a column of ids into floats as soon as one is missing.
+            let whole = |text| {
+                str::strip_suffix(text, ".0")
+                    .filter(|digits| !digits.is_empty())
+                    .unwrap_or(text)
             };
-        }
-        // pandas turns a column of ids into floats as soon as one is missing.
-        let floats = texts().all(|text| {
-            text.strip_suffix(".0")
-                .unwrap_or(text)
-                .bytes()
-                .all(|byte| byte.is_ascii_digit())
-                && text != ".0"
-        });
-        let settle = |text: &'_ str| {
-            text.strip_suffix(".0")
-                .filter(|_| floats)
-                .unwrap_or(text)
-                .to_owned()
+            let floats = texts().all(|text| whole(text).bytes().all(|byte| byte.is_ascii_digit()));
+            NodeNames::sorted_with_nodes(&Vec::from_iter(
+                spelled
+                    .iter()
+                    .chain(texts().map(|text| if floats { whole(text) } else { text })),
+            ))
         };
-        let distinct: foldhash::HashSet<&str> = texts().collect();
-        let names = NodeNames::sorted(spelled.chain(distinct.into_iter().map(settle)));
-        let node = |name: &str| names.index(name).expect("every name was numbered");
+        let (mut nodes, mut by_integer) = (nodes.into_iter(), vec![0; 64 * bits.len()]);
         integers
             .iter()
-            .for_each(|&value| by_integer[value] = node(&value.to_string()));
+            .zip(&mut nodes)
+            .for_each(|(&value, node)| by_integer[value] = node);
         let by_text = interners
             .iter()
-            .map(|interner| {
-                interner
-                    .texts
-                    .iter()
-                    .map(|text| node(&settle(text)))
-                    .collect()
-            })
+            .map(|interner| nodes.by_ref().take(interner.texts.len()).collect())
             .collect();
         Self {
             names,
@@ -202,21 +195,56 @@ impl Numbering {
 
 /// Pairs of names that are equal but for case, blanks, compatible characters or a final full stop.
 pub(crate) fn similar_names(names: &NodeNames) -> Vec<(&str, &str)> {
-    let mut seen = HashMap::default();
-    let mut pairs = Vec::new();
+    let fingerprint = |name: &str| {
+        let plain = if name.is_ascii() {
+            name.to_ascii_lowercase()
+        } else {
+            name.nfkc().flat_map(char::to_lowercase).collect()
+        };
+        let mut hasher = FixedState::default().build_hasher();
+        plain
+            .trim_end_matches('.')
+            .split_whitespace()
+            .for_each(|word| word.hash(&mut hasher));
+        hasher.finish()
+    };
     if names
         .iter()
-        .any(|name| !name.bytes().all(|byte| byte.is_ascii_digit()))
+        .all(|name| name.bytes().all(|byte| byte.is_ascii_digit()))
     {
-        for name in names.iter() {
-            let plain: String = name.nfkc().flat_map(char::to_lowercase).collect();
-            let key = plain
-                .trim_end_matches('.')
-                .split_whitespace()
-                .collect::<Vec<_>>()
-                .join(" ");
-            pairs.extend(seen.insert(key, name).map(|earlier| (earlier, name)));
-        }
+        return Vec::new();
     }
+    let name = |node: u32| names.name(node).unwrap_or_default();
+    let mut keyed: Vec<(u64, u32)> = (0..names.len() as u32)
+        .into_par_iter()
+        .map(|node| (fingerprint(name(node)), node))
+        .collect();
+    keyed.par_sort_unstable();
+    let mut pairs = Vec::from_iter(
+        keyed
+            .windows(2)
+            .filter(|pair| pair[0].0 == pair[1].0)
+            .map(|pair| (name(pair[0].1), name(pair[1].1))),
+    );
+    pairs.sort_unstable();
     pairs
+}
+
+#[test]
+fn small_integers_are_just_those_that_print_as_they_stand() {
+    let numbers = (0..9)
+        .flat_map(|power| [0, 1, 37].map(|less| 10u32.pow(power).saturating_sub(less).to_string()));
+    for text in numbers
+        .flat_map(|digits| {
+            ["", "0", "9", "/", ":", "é", "-", " "]
+                .map(|other| [format!("{digits}{other}"), format!("{other}{digits}")])
+        })
+        .flatten()
+    {
+        let literal = text
+            .parse::<u32>()
+            .ok()
+            .filter(|value| value.to_string() == text && text.len() <= 8);
+        assert_eq!(small_integer(&text), literal, "{text:?}");
+    }
 }

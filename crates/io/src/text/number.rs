@@ -46,11 +46,15 @@ impl Decimals {
     }
 
     /// The value of a raw field, if it is a finite number.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn parse(&mut self, raw: &str, line: usize) -> Option<f64> {
         if let &[digit @ b'0'..=b'9'] = raw.as_bytes() {
             return Some(f64::from(digit - b'0'));
         }
+        self.parse_long(raw, line)
+    }
+
+    fn parse_long(&mut self, raw: &str, line: usize) -> Option<f64> {
         if !self.allows_comma
             && let Some(value) = finite(raw)
         {

@@ -4,45 +4,22 @@
 //! unclosed quote swallow the rest of the file. One splitter here serves every dialect.
 
 use std::borrow::Cow;
-use std::fmt;
 
+use rayon::prelude::*;
 use unicode_normalization::UnicodeNormalization;
+use wide::u8x16;
 
-use super::is_number;
+use super::delimiter::{Delimiter, declared_delimiter};
 use crate::error::{ErrorKind, Result};
 use crate::report::Tally;
 
-/// Bytes of text in one piece of parallel work.
-const PIECE: usize = 4 << 20;
+/// The fewest bytes of text in one piece of parallel work.
+const LEAST_PIECE: usize = 1 << 20;
+/// Each piece has a table of names of its own, so they are few.
+const MAX_PIECES: usize = 8;
 
 /// How many rows of titles may stand above a header.
 pub(crate) const TITLE_ROWS: usize = 20;
-
-/// What separates the fields of a row.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Delimiter {
-    /// Runs of spaces and tabs.
-    Blanks,
-    /// One ASCII character.
-    Byte(u8),
-}
-
-impl Delimiter {
-    /// Makes each line one field.
-    pub(crate) const NONE: Self = Self::Byte(b'\n');
-}
-
-impl fmt::Display for Delimiter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Blanks => f.write_str("blanks"),
-            Self::NONE => f.write_str("line ends"),
-            Self::Byte(b'\t') => f.write_str("tabs"),
-            Self::Byte(byte) => write!(f, "'{}'", byte.escape_ascii()),
-        }
-    }
-}
 
 /// A row with its fields cleaned.
 #[derive(Clone, Debug)]
@@ -95,21 +72,22 @@ impl<'a> Records<'a> {
 
     /// Cuts the remaining rows into pieces for several threads, unless a quote may span lines.
     pub(crate) fn pieces(mut self) -> Vec<Self> {
-        let mut pieces = Vec::new();
-        while let Some(ahead) = self.rest.as_bytes().get(PIECE..)
+        let (mut pieces, size) = (
+            Vec::new(),
+            LEAST_PIECE.max(self.rest.len() / rayon::current_num_threads().min(MAX_PIECES)),
+        );
+        while let Some(ahead) = self.rest.as_bytes().get(size..)
             && let Some(end) = memchr::memchr(b'\n', ahead)
         {
-            let (piece, rest) = self.rest.split_at(PIECE + end + 1);
-            if memchr::memchr(b'"', piece.as_bytes()).is_some()
-                && piece.lines().any(|line| line.matches('"').count() % 2 == 1)
-            {
+            let (piece, rest) = self.rest.split_at(size + end + 1);
+            if quotes_span_lines(piece) {
                 break;
             }
             pieces.push(Self {
                 rest: piece,
                 ..self
             });
-            self.line += memchr::memchr_iter(b'\n', piece.as_bytes()).count();
+            self.line += line_ends(piece);
             self.rest = rest;
         }
         pieces.push(self);
@@ -127,11 +105,11 @@ impl<'a> Records<'a> {
 
     /// At least the number of rows that are left.
     pub(crate) fn line_count(&self) -> usize {
-        memchr::memchr_iter(b'\n', self.rest.as_bytes()).count() + 1
+        line_ends(self.rest) + 1
     }
 
     /// Writes the next row's fields as they stand, quotes included, and returns its line.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn next_raw(&mut self, fields: &mut Vec<&'a str>) -> Result<Option<usize>> {
         while let Some(&first) = self.rest.as_bytes().first() {
             let line = self.line;
@@ -141,7 +119,9 @@ impl<'a> Records<'a> {
                 self.line += 1;
                 continue;
             }
-            self.split(fields)?;
+            if !self.split_plain(fields) {
+                self.split(fields)?;
+            }
             if first.is_ascii_digit() || fields.iter().any(|field| !clean(field).is_empty()) {
                 return Ok(Some(line));
             }
@@ -149,13 +129,45 @@ impl<'a> Records<'a> {
         Ok(None)
     }
 
-    #[inline]
-    fn split(&mut self, fields: &mut Vec<&'a str>) -> Result<()> {
-        let (text, bytes) = (self.rest, self.rest.as_bytes());
-        let (blanks, ends) = match self.delimiter {
+    /// Whether fields are split at runs, and the bytes that end one.
+    #[inline(always)]
+    fn ends(&self) -> (bool, [u8; 2]) {
+        match self.delimiter {
             Delimiter::Blanks => (true, [b' ', b'\t']),
             Delimiter::Byte(byte) => (false, [byte; 2]),
-        };
+        }
+    }
+
+    /// Splits a line without quotes, 16 bytes at a time. Says `false` for any other, and near the end.
+    #[inline(always)]
+    fn split_plain(&mut self, fields: &mut Vec<&'a str>) -> bool {
+        let (text, (blanks, ends), mut start) = (self.rest, self.ends(), 0);
+        fields.clear();
+        for (chunk, bytes) in text.as_bytes().as_chunks::<16>().0.iter().enumerate() {
+            let places = |byte: u8| u8x16::from_array(*bytes).simd_eq(u8x16::splat(byte)).to_bitmask();
+            let line_ends = places(b'\n');
+            let in_line = line_ends ^ line_ends.wrapping_sub(1);
+            if places(b'"') & in_line != 0 {
+                return false;
+            }
+            let mut stops = (places(ends[0]) | places(ends[1]) | line_ends) & in_line;
+            while stops != 0 {
+                let end = 16 * chunk + stops.trailing_zeros() as usize;
+                if !(blanks && end == start) {
+                    fields.push(&text[start..end]);
+                }
+                (start, stops) = (end + 1, stops & (stops - 1));
+            }
+            if line_ends != 0 {
+                (self.rest, self.line) = (&text[start..], self.line + 1);
+                return true;
+            }
+        }
+        false
+    }
+
+    fn split(&mut self, fields: &mut Vec<&'a str>) -> Result<()> {
+        let (text, bytes, (blanks, ends)) = (self.rest, self.rest.as_bytes(), self.ends());
         let is_padding = |byte: u8| (byte == b' ' || byte == b'\t') && (blanks || byte != ends[0]);
         let is_end = |byte: u8| byte == ends[0] || byte == ends[1] || byte == b'\n';
         let skip = |mut at: usize, passes: &dyn Fn(u8) -> bool| {
@@ -216,6 +228,22 @@ impl<'a> Iterator for Records<'a> {
     }
 }
 
+fn line_ends(text: &str) -> usize {
+    text.as_bytes()
+        .par_chunks(LEAST_PIECE)
+        .map(|bytes| memchr::memchr_iter(b'\n', bytes).count())
+        .sum()
+}
+
+fn quotes_span_lines(text: &str) -> bool {
+    text.as_bytes()
+        .par_chunks(LEAST_PIECE)
+        .any(|bytes| memchr::memchr(b'"', bytes).is_some())
+        && text
+            .par_lines()
+            .any(|line| line.bytes().filter(|&byte| byte == b'"').count() % 2 == 1)
+}
+
 /// The position after the quote that closes the one at `open`. A doubled quote is text.
 fn closing_quote(bytes: &[u8], open: usize) -> Option<usize> {
     let mut at = open;
@@ -241,6 +269,12 @@ pub(crate) fn clean(raw: &str) -> Cow<'_, str> {
         text.trim_matches(|c: char| {
             c.is_whitespace() || matches!(c, '\0' | '\u{FEFF}' | '\u{200B}')
         })
+    }
+    if raw
+        .bytes()
+        .fold(true, |plain, byte| plain & (b'#'..=b'~').contains(&byte))
+    {
+        return raw.into();
     }
     let text = trim(raw);
     let quoted = text
@@ -277,48 +311,26 @@ pub(crate) fn column_named(header: &[impl AsRef<str>], name: &str) -> Option<usi
         .or_else(|| names().position(|other| fold(other) == folded))
 }
 
-/// Excel's first line `sep=;`, and the text after it.
-fn declared_delimiter(text: &str) -> Option<(Delimiter, &str)> {
-    let (first, rest) = text.split_once('\n')?;
-    match first.trim_matches('"').strip_prefix("sep=")?.as_bytes() {
-        &[byte] => Some((Delimiter::Byte(byte), rest)),
-        _ => None,
+#[test]
+fn plain_lines_are_split_as_any_other() {
+    let text = "a,b\n, ,\n  12\t 7  é,\na long line, which spans several chunks\t,x\n\n".repeat(17)
+        + &" ".repeat(16);
+    for delimiter in [
+        Delimiter::Blanks,
+        Delimiter::Byte(b','),
+        Delimiter::Byte(b'\t'),
+        Delimiter::NONE,
+    ] {
+        let [mut fast, mut slow] = [(); 2].map(|()| (Records::new(&text, delimiter), Vec::new()));
+        for _ in text.matches('\n') {
+            assert!(fast.0.split_plain(&mut fast.1) && slow.0.split(&mut slow.1).is_ok());
+            assert!(
+                fast.1
+                    .iter()
+                    .map(|raw| clean(raw))
+                    .eq(slow.1.iter().map(|raw| clean(raw)))
+                    && fast.0.rest == slow.0.rest
+            );
+        }
     }
-}
-
-/// Judges the delimiter on the first 100 rows, and gives `otherwise` if none shows.
-pub(crate) fn sniff_delimiter(text: &str, otherwise: Delimiter) -> Delimiter {
-    if let Some((declared, _)) = declared_delimiter(text) {
-        return declared;
-    }
-    let lines: Vec<&str> = text
-        .lines()
-        .filter(|line| !line.trim().is_empty() && comment(line).is_none())
-        .take(100)
-        .collect();
-    let numeric = |lines: &[&str]| {
-        let is_numbers = |line: &&str| {
-            line.split_ascii_whitespace().nth(1).is_some()
-                && line.split_ascii_whitespace().all(is_number)
-        };
-        (!lines.is_empty() && lines.iter().all(is_numbers)).then_some(Delimiter::Blanks)
-    };
-    let common = |byte: u8| {
-        let holds = |line: &&&str| {
-            line.split('"')
-                .step_by(2)
-                .any(|unquoted| unquoted.as_bytes().contains(&byte))
-        };
-        (2 * lines.iter().filter(holds).count() > lines.len()).then_some(Delimiter::Byte(byte))
-    };
-    // Numbers with decimal commas under a header of words are still split at blanks.
-    let under_header = || numeric(lines.get(1..).unwrap_or_default());
-    let found = numeric(&lines)
-        .or_else(|| common(b'\t'))
-        .or_else(|| common(b';'))
-        .or_else(under_header);
-    found
-        .or_else(|| common(b','))
-        .or_else(|| common(b'|'))
-        .unwrap_or(otherwise)
 }

@@ -1,22 +1,26 @@
 //! From a file's bytes to its text.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::fs::File;
-use std::io::Read;
-use std::path::Path;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
 
 use encoding_rs::Encoding;
 use flate2::read::MultiGzDecoder;
+use rayon::prelude::*;
 
 use crate::Reader;
 use crate::error::{ErrorKind, Result, quote};
+
+/// Bytes of a file that one thread reads at a time.
+const PART: usize = 4 << 20;
 
 /// Something to read: any path, or a named stream. A name that ends in `.gz` is unpacked.
 pub struct Source<'a> {
     name: String,
     stream: std::io::Result<Box<dyn Read + 'a>>,
-    size: u64,
+    /// The path and the size, if it is a file.
+    file: Option<(PathBuf, u64)>,
 }
 
 impl<'a> Source<'a> {
@@ -25,7 +29,7 @@ impl<'a> Source<'a> {
         Self {
             name: name.into(),
             stream: Ok(Box::new(stream)),
-            size: 0,
+            file: None,
         }
     }
 
@@ -57,15 +61,22 @@ impl<'a> Source<'a> {
         })?;
         let bytes = self.bytes(reader.max_bytes)?;
         refuse_other_formats(&bytes)?;
-        let (decoded, used, malformed) = encoding.decode(&bytes);
-        let mut text = match decoded {
+        let (mut text, used, malformed) = match String::from_utf8(bytes) {
             // The usual case, which needs no copy.
-            Cow::Borrowed(text) if text.len() == bytes.len() => {
-                String::from_utf8(bytes).expect("it was just decoded")
+            Ok(text) if encoding == encoding_rs::UTF_8 && !text.starts_with('\u{FEFF}') => {
+                (text, encoding, false)
             }
-            decoded => decoded.into_owned(),
+            other => {
+                let bytes = other.map_or_else(|error| error.into_bytes(), String::into_bytes);
+                let (text, used, malformed) = encoding.decode(&bytes);
+                (text.into_owned(), used, malformed)
+            }
         };
-        if memchr::memchr(b'\r', text.as_bytes()).is_some() {
+        if text
+            .as_bytes()
+            .par_chunks(PART)
+            .any(|part| memchr::memchr(b'\r', part).is_some())
+        {
             text = text.replace("\r\n", "\n").replace('\r', "\n");
         }
         if malformed {
@@ -97,16 +108,20 @@ impl<'a> Source<'a> {
         };
         let packed = self.is_packed();
         let stream = self.stream.map_err(|error| ErrorKind::Io.because(error))?;
-        if self.size > limit {
-            return Err(too_large());
+        match &self.file {
+            Some((_, size)) if *size > limit => return Err(too_large()),
+            Some((path, size)) if *size > PART as u64 && !packed => {
+                return read_in_parts(path, *size as usize)
+                    .map_err(|error| ErrorKind::Io.because(error));
+            }
+            _ => {}
         }
         let stream = if packed {
             Box::new(MultiGzDecoder::new(stream))
         } else {
             stream
         };
-        let mut bytes = partita_core::toolkit::zeroed(self.size as usize + 1);
-        bytes.clear();
+        let mut bytes = Vec::new();
         let context = if packed {
             "the gzip data is cut short or damaged: "
         } else {
@@ -122,18 +137,28 @@ impl<'a> Source<'a> {
     }
 }
 
+/// Copying a large file into fresh memory takes as long as parsing it, so threads share that too.
+fn read_in_parts(path: &Path, size: usize) -> std::io::Result<Vec<u8>> {
+    let mut bytes = partita_core::toolkit::zeroed(size);
+    bytes
+        .par_chunks_mut(PART)
+        .enumerate()
+        .try_for_each(|(at, part)| {
+            let mut file = File::open(path)?;
+            file.seek(SeekFrom::Start((at * PART) as u64))?;
+            file.read_exact(part)
+        })?;
+    Ok(bytes)
+}
+
 impl<P: AsRef<Path>> From<P> for Source<'_> {
     fn from(path: P) -> Self {
         let file = File::open(&path);
-        let size = file
-            .as_ref()
-            .ok()
-            .and_then(|file| file.metadata().ok())
-            .map_or(0, |metadata| metadata.len());
+        let size = std::fs::metadata(&path).map_or(0, |metadata| metadata.len());
         Self {
             name: path.as_ref().display().to_string(),
             stream: file.map(|file| Box::new(file) as _),
-            size,
+            file: Some((path.as_ref().to_owned(), size)),
         }
     }
 }
