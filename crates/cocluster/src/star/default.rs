@@ -57,7 +57,12 @@ impl Search<'_> {
             );
             diagnostics.iterations = mixture.refine(self.monitor)?;
             diagnostics.view_weights = mixture.shares();
-            let fit = star.complete(&mixture.labels, Vec::new(), self.k, diagnostics);
+            let leaves = mixture
+                .channels
+                .iter()
+                .map(|channel| channel.counts.leaf_labels())
+                .collect();
+            let fit = star.complete(&mixture.labels, leaves, self.k, diagnostics);
             Ok((star, fit))
         })
     }

@@ -1,5 +1,6 @@
 //! The engine behind `Cocluster` and `Cgbc`. A bipartite graph is a star with one relation.
 
+mod channel;
 mod counts;
 mod default;
 mod mixture;
@@ -12,6 +13,8 @@ use partita_core::toolkit::{
     Csr, UNASSIGNED, UsedViews, ensure_k, normalized_weights, place_the_rest, renumber,
 };
 use partita_core::{BipartiteGraph, Diagnostics, Error, Fit, Partition, Result, Warning};
+
+use rayon::prelude::*;
 
 pub(crate) use counts::Counts;
 pub(crate) use default::Search;
@@ -49,7 +52,7 @@ impl Star {
         let is_linked = |&i: &u32| kept.iter().any(|links| !links.span(i as usize).is_empty());
         let centres: Vec<u32> = (0..all[0].row_count() as u32).filter(is_linked).collect();
         let relations = kept
-            .iter()
+            .par_iter()
             .map(|links| Relation::new(links.select_rows(&centres)))
             .collect();
         Ok(Self {

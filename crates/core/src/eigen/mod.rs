@@ -3,8 +3,10 @@
 
 mod bounds;
 mod dense;
+mod goal;
 mod iteration;
 mod problem;
+mod steering;
 mod subspace;
 mod svd;
 
@@ -15,7 +17,7 @@ use ndarray::{Array2, ArrayView2};
 #[cfg(feature = "lapack")]
 pub use dense::Lapack;
 pub use dense::{DenseBackend, Faer, invert_definite};
-pub use iteration::{Goal, Ritz, Stop, block_width};
+pub use goal::{Goal, Ritz, Stop, block_width};
 pub use svd::{Gram, RectangularOperator, Svd, TwoSided};
 
 use crate::error::{DEFAULT_MEMORY_LIMIT, ensure_k, ensure_memory, ensure_positive, ensure_some};

@@ -1,8 +1,18 @@
 //! Sparse matrices from others: parts, sums, products and contractions.
 
+use std::ops::Range;
+
+use rayon::prelude::*;
+
 use super::csr::running_counts;
 use super::{Accumulator, Csr, running_total};
 use crate::fit::UNASSIGNED;
+use crate::kernel::pieces_per_copy;
+
+/// Up to this many groups, a table of all their pairs stays in the second-level cache.
+const FEW_GROUPS: usize = 128;
+/// Most entries of a row go to one sum. Keeping it in parts lets their additions overlap.
+const STRANDS: usize = 4;
 
 /// Whether a contraction keeps the weight inside each group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -138,6 +148,9 @@ impl Csr {
     /// Returns `PᵀAP` for a square matrix of magnitudes: the total weight between every two
     /// groups of nodes. Rows come out unsorted.
     pub fn contract(&self, labels: &[u32], count: usize, loops: Loops) -> Self {
+        if count <= FEW_GROUPS && self.entry_count() >= STRANDS * count * count {
+            return self.contract_densely(labels, count, loops);
+        }
         let groups = Groups::new(labels, count);
         let entries = |g| {
             groups
@@ -164,6 +177,43 @@ impl Csr {
                         out.push(other, sum);
                     }
                 });
+            },
+        )
+    }
+
+    /// Reads the rows in their own order, and adds them to small dense tables.
+    fn contract_densely(&self, labels: &[u32], count: usize, loops: Loops) -> Self {
+        let add_up = |ranges: &[Range<usize>]| {
+            let mut table = vec![[0.0; STRANDS]; count * count];
+            for i in ranges.iter().cloned().flatten() {
+                let sums = &mut table[labels[i] as usize * count..][..count];
+                self.row(i).enumerate().for_each(|(at, (j, weight))| {
+                    sums[labels[j as usize] as usize][at % STRANDS] += weight
+                });
+            }
+            table
+        };
+        let per_table = pieces_per_copy(
+            self.work_ranges().len(),
+            self.entry_count(),
+            STRANDS * count * count,
+        );
+        let tables: Vec<_> = self
+            .work_ranges()
+            .par_chunks(per_table)
+            .map(add_up)
+            .collect();
+        Self::build(
+            count,
+            &running_total((0..count).map(|_| count)),
+            || (),
+            |(), a, out| {
+                for b in (0..count).filter(|&b| b != a || loops == Loops::Keep) {
+                    let sum: f64 = tables.iter().flat_map(|table| table[a * count + b]).sum();
+                    if sum > 0.0 {
+                        out.push(b as u32, sum);
+                    }
+                }
             },
         )
     }
@@ -196,5 +246,21 @@ impl Groups {
     /// The nodes of one group.
     pub fn get(&self, group: usize) -> &[u32] {
         &self.members[self.offsets[group]..self.offsets[group + 1]]
+    }
+}
+
+#[test]
+fn both_contractions_match_the_dense_product() {
+    let (graph, _) = crate::generate::Planted::new(400, 4).graph().unwrap();
+    let matrix = graph.csr().map(|i, j, _| (i + j) as f64);
+    for count in [1, 7, 200] {
+        let labels = Vec::from_iter((0..400).map(|i| i * 7 % 400 % count as u32));
+        let members = Csr::indicator(&labels, count).view().to_dense();
+        let mut literal = members.t().dot(&matrix.view().to_dense()).dot(&members);
+        matrix
+            .contract(&labels, count, Loops::Keep)
+            .entries()
+            .for_each(|(a, b, sum)| literal[[a as usize, b as usize]] -= sum);
+        assert!(literal.iter().all(|&rest| rest == 0.0));
     }
 }

@@ -41,16 +41,21 @@ impl EdgeList {
     }
 
     /// Appends an entry.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, (u, v, weight): (u32, u32, f64)) {
-        if weight != 1.0 || !self.weights.is_empty() {
-            if self.weights.is_empty() {
-                self.weights = reserved(self.ends.capacity());
-                self.weights.resize(self.ends.len(), 1.0);
-            }
+        if !self.weights.is_empty() {
             self.weights.push(weight);
+        } else if weight != 1.0 {
+            self.start_weights(weight);
         }
         self.ends.push([u, v]);
+    }
+
+    #[cold]
+    fn start_weights(&mut self, first: f64) {
+        self.weights = reserved(self.ends.capacity());
+        self.weights
+            .extend(std::iter::repeat_n(1.0, self.ends.len()).chain([first]));
     }
 
     /// The least and the greatest value.

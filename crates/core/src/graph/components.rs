@@ -5,22 +5,26 @@ use crate::fit::renumber;
 
 /// Returns each node's connected component, numbered by first member, and their number.
 pub fn components(graph: &Csr) -> (Vec<u32>, usize) {
-    components_within(&[graph], |_, _| true)
+    components_within(&[graph], |_| 0)
 }
 
-/// As [`components`], over the edges of any of `layers` for which the symmetric `joins` holds.
+/// As [`components`], over the edges of any of `layers` whose ends are in one `class`.
 ///
 /// After Afforest (Sutton, Ben-Nun and Barak 2018): two edges a node already join most of a giant
 /// component, whose other edges then need no look.
 pub(crate) fn components_within(
     layers: &[&Csr],
-    joins: impl Fn(usize, usize) -> bool,
+    class: impl Fn(usize) -> usize,
 ) -> (Vec<u32>, usize) {
     let n = layers[0].row_count();
     let mut parents: Vec<u32> = (0..n as u32).collect();
-    let link = |parents: &mut [u32], i: usize, neighbors: &[u32]| {
+    let link = |parents: &mut [u32], i: usize, neighbors: &[u32], most: usize| {
         let mut own = root(parents, i as u32);
-        for &j in neighbors.iter().filter(|&&j| joins(i, j as usize)) {
+        for &j in neighbors
+            .iter()
+            .filter(|&&j| class(i) == class(j as usize))
+            .take(most)
+        {
             let other = root(parents, j);
             parents[own.max(other) as usize] = own.min(other);
             own = own.min(other);
@@ -28,18 +32,22 @@ pub(crate) fn components_within(
     };
     for layer in layers {
         for i in 0..n {
-            let neighbors = layer.columns_of(i);
-            link(&mut parents, i, &neighbors[..neighbors.len().min(2)]);
+            link(&mut parents, i, layer.columns_of(i), 2);
         }
     }
     flatten(&mut parents);
     let mut sizes = vec![0u32; n];
     parents.iter().for_each(|&root| sizes[root as usize] += 1);
-    let giant = (0..n as u32).max_by_key(|&root| sizes[root as usize]);
-    let outside: Vec<usize> = (0..n).filter(|&i| Some(parents[i]) != giant).collect();
+    let mut giants = vec![(0, 0); (0..n).map(&class).max().map_or(0, |last| last + 1)];
+    for root in (0..n).filter(|&root| sizes[root] > 0) {
+        giants[class(root)] = giants[class(root)].max((sizes[root], root as u32));
+    }
+    let outside: Vec<usize> = (0..n)
+        .filter(|&i| parents[i] != giants[class(i)].1)
+        .collect();
     for layer in layers {
         for &i in &outside {
-            link(&mut parents, i, layer.columns_of(i));
+            link(&mut parents, i, layer.columns_of(i), usize::MAX);
         }
     }
     flatten(&mut parents);

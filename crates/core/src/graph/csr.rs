@@ -267,18 +267,15 @@ impl Csr {
     /// Divides magnitudes by `unit`. None drops below 1e-100, so that no edge vanishes and no
     /// product of three underflows.
     pub fn divided_by(&self, unit: f64) -> Self {
+        let is_whole = |part: &[f64]| part.iter().fold(true, |all, &value| all & (value == 1.0));
+        if unit == 1.0 && self.values.par_chunks(1 << 16).all(is_whole) {
+            return self.clone();
+        }
         self.map(|_, _, value| (value / unit).max(1e-100))
     }
 
     /// Scales magnitudes so that the largest is 1, after which sums cannot overflow.
     pub fn unit_scaled(&self) -> Self {
-        if self
-            .values
-            .par_chunks(1 << 16)
-            .all(|part| part.iter().fold(true, |all, &v| all & (v == 1.0)))
-        {
-            return self.clone();
-        }
         self.divided_by(self.largest())
     }
 }

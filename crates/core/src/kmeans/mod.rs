@@ -71,7 +71,7 @@ impl KMeans {
         }
     }
 
-    /// The most seedings to try; fewer run once three agree on the best. Default: 10.
+    /// The most seedings to try; on large input, fewer once three agree on the best. Default: 10.
     pub fn starts(self, starts: usize) -> Self {
         Self { starts, ..self }
     }

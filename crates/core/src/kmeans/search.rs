@@ -18,6 +18,8 @@ const LEAST_SAMPLE: usize = 2048;
 /// Starts run in batches of this size, until that many agree on the best solution.
 const BATCH: usize = 4;
 
+/// Starts can also agree on a poor solution. Up to this many operations a step, all are run.
+const CHEAP: usize = 100_000;
 /// A split rarely saves more than this share of a cluster's cost.
 const WORTH_A_TRY: f64 = 0.5;
 /// A start only has to show its basin.
@@ -66,7 +68,9 @@ impl Search<'_> {
             best.extend(batch.map(start).collect::<Result<Vec<_>>>()?);
             best.sort_by(|a, b| a.inertia.total_cmp(&b.inertia));
             best.truncate(BATCH - 1);
-            if best[best.len() - 1].inertia <= best[0].inertia * (1.0 + 1e-5) {
+            if points.len() * points.dim() * self.k > CHEAP
+                && best[best.len() - 1].inertia <= best[0].inertia * (1.0 + 1e-5)
+            {
                 break;
             }
         }

@@ -22,6 +22,14 @@ impl Damping {
             median: median(values),
             factor: 1.0,
         };
+        if matrix.largest() == damping.median
+            && values
+                .par_iter()
+                .with_min_len(1 << 16)
+                .all(|&weight| weight == damping.median)
+        {
+            return (damping, matrix.divided_by(damping.median));
+        }
         let logs = matrix.map(|_, _, weight| damping.log(weight));
         if !values.is_empty() {
             damping.factor = values.len() as f64 / logs.row_sums().iter().sum::<f64>();

@@ -41,7 +41,7 @@ impl Backbone {
 
     fn new(layers: &[Layer], k: Option<usize>) -> Self {
         let graphs: Vec<&Csr> = layers.iter().map(|layer| &layer.graph).collect();
-        let (component_of, count) = components_within(&graphs, |_, _| true);
+        let (component_of, count) = components_within(&graphs, |_| 0);
         let members = Groups::new(&component_of, count);
         let mut volumes = vec![0.0; count];
         for layer in layers {

@@ -64,10 +64,12 @@ impl Evidence {
         }
     }
 
-    /// Information alone prefers even volumes to a far thinner cut, and the normalised cut alone
-    /// one giant cluster and some specks. Exponents from 0.15 to 0.35 do about equally well.
+    pub(super) fn information(&self) -> f64 {
+        self.information.iter().sum()
+    }
+
     pub(super) fn score(&self) -> f64 {
-        self.information.iter().sum::<f64>() / self.cut(Cut::Normalized).max(1e-300).powf(0.25)
+        score(self.information(), self.cut(Cut::Normalized))
     }
 
     pub(super) fn cut(&self, cut: Cut) -> f64 {
@@ -81,7 +83,7 @@ impl Evidence {
 
     /// Reports each layer's share of the information, or equal shares if there is none.
     pub(super) fn weigh_views(&self, diagnostics: &mut Diagnostics) {
-        let total: f64 = self.information.iter().sum();
+        let total = self.information();
         let share = |part: &f64| {
             if total > 0.0 {
                 part / total
@@ -92,4 +94,10 @@ impl Evidence {
         diagnostics.view_weights = self.information.iter().map(share).collect();
         diagnostics.view_modularities.clone_from(&self.modularities);
     }
+}
+
+/// Information alone prefers even volumes to a far thinner cut, and the normalised cut alone one
+/// giant cluster and some specks. Exponents from 0.15 to 0.35 do about equally well.
+pub(super) fn score(information: f64, normalized_cut: f64) -> f64 {
+    information / normalized_cut.max(1e-300).powf(0.25)
 }

@@ -6,9 +6,9 @@ mod evidence;
 mod layer;
 mod mean_field;
 pub(crate) mod multilevel;
+mod polish;
+mod selection;
 mod starts;
-
-use rayon::prelude::*;
 
 pub use backbone::Backbone;
 pub use layer::{Layer, Sign, UsedViews};
@@ -23,11 +23,7 @@ use crate::random::stream;
 use crate::scores::Cut;
 use evidence::Evidence;
 use mean_field::MeanField;
-use multilevel::{Engine, Level, Modularity, connected_parts, merge};
-
-/// An unrefined start competes at this share of its score. It wins where a few outlying weights
-/// make the mean field destroy it.
-const UNREFINED_SHARE: f64 = 0.9;
+use multilevel::{Engine, Level, connected_parts};
 
 /// Without k, the mean field runs on at most this many clusters, since a sweep costs `n·k²`.
 const MEAN_FIELD_CLUSTERS: usize = 128;
@@ -52,13 +48,6 @@ impl std::fmt::Debug for Refinement<'_> {
             .field("seed", &self.seed)
             .finish_non_exhaustive()
     }
-}
-
-struct Candidate {
-    start: Start,
-    labels: Vec<u32>,
-    evidence: Evidence,
-    score: f64,
 }
 
 impl Refinement<'_> {
@@ -189,112 +178,6 @@ impl Refinement<'_> {
             monitor: self.monitor,
         }
     }
-
-    /// Refines every start and returns the best result; the earliest on a tie.
-    fn select(self, k: usize, cut: Option<Cut>, own: &Starts) -> Result<Candidate> {
-        let search = own.trust < Trust::Sure && !self.is_signed();
-        let level = (search || cut.is_some()).then(|| Level::new(&Layer::sum(self.layers)));
-        let model = (cut.is_none() && !is_dense(self.layers)).then(|| MeanField::new(self.layers));
-        let candidate = |start: Start, labels: Vec<u32>, share: f64| {
-            let evidence = Evidence::new(self.layers, &labels, k);
-            let score = cut.map_or_else(|| share * evidence.score(), |cut| -evidence.cut(cut));
-            Candidate {
-                start,
-                labels,
-                evidence,
-                score,
-            }
-        };
-        let refine = |(start, labels): &(Start, Vec<u32>)| {
-            let refined = match (&model, cut.zip(level.as_ref())) {
-                (Some(model), _) => model.refine(labels, k, self.monitor)?,
-                (_, Some((cut, level))) => self.lower(level, cut, labels.clone(), k)?,
-                _ => labels.clone(),
-            };
-            let moved = refined
-                .iter()
-                .zip(labels)
-                .filter(|(new, old)| new != old)
-                .count();
-            let refined = candidate(*start, refined, 1.0);
-            // Moving one node in a hundred destroys nothing.
-            let contested = 100 * moved > labels.len() && model.is_some() && !self.is_signed();
-            let unrefined = contested.then(|| candidate(*start, labels.clone(), UNREFINED_SHARE));
-            Ok(unrefined
-                .filter(|unrefined| unrefined.score > refined.score)
-                .unwrap_or(refined))
-        };
-        let refine_all = |starts: &[(Start, Vec<u32>)]| {
-            let is_new = |&at: &usize| starts[..at].iter().all(|earlier| earlier.1 != starts[at].1);
-            (0..starts.len())
-                .into_par_iter()
-                .filter(is_new)
-                .map(|at| refine(&starts[at]))
-                .collect::<Result<Vec<_>>>()
-        };
-        let competing = if search && own.trust == Trust::Poor {
-            &[]
-        } else {
-            &own.labels[..]
-        };
-        let (multilevel, spectral) = rayon::join(
-            || match level.as_ref().filter(|_| search) {
-                Some(level) => {
-                    refine_all(&self.multilevel_starts(level, k, cut.unwrap_or(Cut::Normalized))?)
-                }
-                None => Ok(Vec::new()),
-            },
-            || refine_all(competing),
-        );
-        let mut candidates: Vec<Candidate> = spectral?.into_iter().chain(multilevel?).collect();
-        if candidates.is_empty() {
-            candidates = refine_all(&own.labels)?;
-        }
-        let best = candidates
-            .into_iter()
-            .min_by(|a, b| b.score.total_cmp(&a.score));
-        Ok(best.expect("a method has a start"))
-    }
-
-    /// Finds at least `k` communities, and merges them down to `k` in two ways.
-    fn multilevel_starts(
-        self,
-        level: &Level,
-        k: usize,
-        cut: Cut,
-    ) -> Result<Vec<(Start, Vec<u32>)>> {
-        let mut engine = self.engine(0);
-        let mut resolution = 1.0;
-        while resolution <= 1024.0 {
-            let (communities, count) = engine.communities(level, resolution, 0)?;
-            if count >= k {
-                let coarse = level.contract(&communities, count);
-                let project = |merged: Vec<u32>| {
-                    communities
-                        .iter()
-                        .map(|&c| merged[c as usize])
-                        .collect::<Vec<_>>()
-                };
-                let even = project(merge(
-                    &coarse,
-                    k,
-                    Modularity::new(resolution, level.volume()),
-                ));
-                let thin = self.lower(level, cut, project(merge(&coarse, k, cut)), k)?;
-                return Ok(vec![(Start::Modularity, even), (Start::Cut, thin)]);
-            }
-            // The number of communities grows no faster than the resolution.
-            resolution *= f64::from(1 << (k / count).ilog2().clamp(1, 5));
-        }
-        Ok(Vec::new())
-    }
-
-    fn lower(self, level: &Level, cut: Cut, labels: Vec<u32>, k: usize) -> Result<Vec<u32>> {
-        let mut clustering = level.clustering(labels, k);
-        self.engine(1).cycle(level, cut, &mut clustering)?;
-        crate::fit::renumber(&mut clustering.labels);
-        Ok(clustering.labels)
-    }
 }
 
 /// Whether more than half of all pairs have an edge. The block model takes weights for counts of
@@ -310,6 +193,7 @@ pub(crate) fn is_dense(layers: &[Layer]) -> bool {
 pub(crate) mod tests {
     use approx::assert_abs_diff_eq;
 
+    use super::multilevel::{Modularity, merge};
     use super::*;
     use crate::Graph;
 

@@ -82,6 +82,14 @@ pub fn wide_start(
     seed: u64,
     monitor: Monitor<'_>,
 ) -> Result<(Start, Vec<u32>)> {
+    if ritz.abandoned {
+        // The vectors are noise, and the multilevel search takes over.
+        let n = ritz.vectors.rows();
+        return Ok((
+            Start::Wide,
+            (0..n).map(|node| (node * k / n) as u32).collect(),
+        ));
+    }
     let last = ritz.values[ritz.values.len() - 1];
     let top = (ritz.values[0] - last).abs().max(f64::MIN_POSITIVE);
     let mut scales: Vec<f64> = ritz

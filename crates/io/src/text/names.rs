@@ -49,17 +49,23 @@ impl Interner {
     }
 
     /// The key of the name that spells `value`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn integer(&mut self, value: u32) -> Key {
+        match self.integers.get_mut(value as usize / 64) {
+            Some(word) => *word |= 1 << (value % 64),
+            None => return self.larger_integer(value),
+        }
+        value
+    }
+
+    #[cold]
+    fn larger_integer(&mut self, value: u32) -> Key {
         if value >= SMALL {
             return self.name(&value.to_string());
         }
-        let word = value as usize / 64;
-        if word >= self.integers.len() {
-            self.integers.resize((word + 1).next_power_of_two(), 0);
-        }
-        self.integers[word] |= 1 << (value % 64);
-        value
+        self.integers
+            .resize((value as usize / 64 + 1).next_power_of_two(), 0);
+        self.integer(value)
     }
 }
 

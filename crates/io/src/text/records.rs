@@ -144,7 +144,11 @@ impl<'a> Records<'a> {
         let (text, (blanks, ends), mut start) = (self.rest, self.ends(), 0);
         fields.clear();
         for (chunk, bytes) in text.as_bytes().as_chunks::<16>().0.iter().enumerate() {
-            let places = |byte: u8| u8x16::from_array(*bytes).simd_eq(u8x16::splat(byte)).to_bitmask();
+            let places = |byte: u8| {
+                u8x16::from_array(*bytes)
+                    .simd_eq(u8x16::splat(byte))
+                    .to_bitmask()
+            };
             let line_ends = places(b'\n');
             let in_line = line_ends ^ line_ends.wrapping_sub(1);
             if places(b'"') & in_line != 0 {

@@ -1,7 +1,7 @@
 //! The sweeps that take strengths and couplings to their steady state.
 
 use partita_core::toolkit::{Csr, Layer, report};
-use partita_core::{Monitor, Result, Stage};
+use partita_core::{Monitor, Real, Result, Stage};
 
 use super::couplings::Couplings;
 use super::metric::LearnedMetric;
@@ -15,21 +15,41 @@ const FULL_STEPS: usize = 10;
 /// Under the fixed-cohesion rule, a strength this near 0 or 1 is there for good.
 const SNAP: f64 = 1e-7;
 
+/// With more arcs, the pulls wait for memory, and are summed in single precision.
+const CACHED_ARCS: usize = 100_000;
+
 pub(super) fn learn(
     settings: &Dml,
     layers: Vec<Layer>,
     monitor: Monitor<'_>,
 ) -> Result<LearnedMetric> {
     report(monitor, Stage::Preparation, 0)?;
-    let (rule, topology) = (settings.rule, Topology::new(layers));
+    let topology = Topology::new(layers);
+    // The fixed rule compares with its cohesion exactly, and so needs every digit.
+    if settings.rule == Rule::Adaptive && topology.union.entry_count() > CACHED_ARCS {
+        sweep::<f32>(settings, topology, monitor)
+    } else {
+        sweep::<f64>(settings, topology, monitor)
+    }
+}
+
+fn sweep<T: Real>(
+    settings: &Dml,
+    topology: Topology,
+    monitor: Monitor<'_>,
+) -> Result<LearnedMetric> {
+    let rule = settings.rule;
+    report(monitor, Stage::Preparation, 1)?;
     let mut strengths: Vec<Csr> = topology.views.iter().map(View::jaccard).collect();
+    report(monitor, Stage::Preparation, 2)?;
     let mut couplings = Couplings::new(&topology);
+    report(monitor, Stage::Preparation, 3)?;
     let size = if rule == Rule::Adaptive {
         settings.panel
     } else {
         usize::MAX
     };
-    let mut panels = Panels::new(&topology, topology.panels(rule, &strengths, size));
+    let mut panels = Panels::<T>::new(topology.panels(rule, &strengths, size));
     let arcs: usize = strengths.iter().map(Csr::entry_count).sum();
 
     let (mut sweeps, mut changes, mut converged) = (0, [0.0; 2], false);
@@ -66,7 +86,9 @@ pub(super) fn learn(
         } else {
             1.0
         };
+        report(monitor, Stage::Dynamics, sweeps)?;
         (couplings, changes[1]) = couplings.updated(&topology, &strengths, rate);
+        report(monitor, Stage::Dynamics, sweeps)?;
 
         let (mut total, mut largest) = (0.0, 0.0f64);
         for (view, old) in topology.views.iter().zip(&mut strengths) {
@@ -178,4 +200,28 @@ fn attract(view: &View, old: &Csr, [outward, inward]: [&Csr; 2]) -> Csr {
             }
         },
     )
+}
+
+#[test]
+fn single_precision_learns_the_same_strengths() {
+    let graph = crate::BlockModel::new(300, 3)
+        .layer(0.2, 0.03)
+        .layer(0.1, 0.05)
+        .multiview()
+        .unwrap();
+    let topology = Topology::new(graph.views().iter().map(Layer::of).collect());
+    let [single, double] = [sweep::<f32>, sweep::<f64>].map(|sweep| {
+        sweep(
+            &Dml::auto(),
+            topology.clone(),
+            partita_core::toolkit::UNWATCHED,
+        )
+        .unwrap()
+    });
+    assert!(
+        single
+            .strengths(0)
+            .zip(double.strengths(0))
+            .all(|(a, b)| (a.2 - b.2).abs() < 1e-4)
+    );
 }

@@ -4,50 +4,61 @@
 //! `v` each node two steps away is. A second pass over the same panels reads off the pull of each
 //! neighbour. Every likeness is thus computed once, and no pair is ever stored.
 
-use partita_core::toolkit::{Csr, prefetch, report};
-use partita_core::{Monitor, Result, Stage};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use partita_core::toolkit::{Csr, prefetch, report, reserved};
+use partita_core::{Error, Monitor, Real, Result, Stage};
 use rayon::prelude::*;
 
 use super::Rule;
 use super::topology::Topology;
 
-/// The neighbours through which each node passes on influence.
-pub(super) struct Panels {
+/// Set in [`Slot::target`] for the target and its neighbours. No node's number reaches it.
+const ADJACENT: u32 = 1 << 31;
+
+/// The neighbours through which each node passes on influence, in precision `T`.
+pub(super) struct Panels<T> {
     offsets: Vec<usize>,
     /// Their arcs in the union.
     arcs: Vec<usize>,
-    nodes: Vec<u32>,
-    /// The fused strength of each arc, and its force.
-    strengths: Vec<f64>,
-    forces: Vec<f64>,
+    members: Vec<Member<T>>,
 }
 
-/// What a target needs to know of another node, in half a cache line.
+/// One neighbour in a panel, with the fused strength and the force of the arc to it.
 #[derive(Clone, Copy)]
-#[repr(align(32))]
-struct Slot {
-    likeness: f64,
+struct Member<T> {
+    node: u32,
+    strength: T,
+    force: T,
+}
+
+/// What a target needs to know of another node.
+#[derive(Clone, Copy)]
+#[repr(align(16))]
+struct Slot<T> {
+    likeness: T,
     /// The sum of the node's fused strengths.
-    total: f64,
+    total: T,
     /// The chance that a random unit of force ends at the node.
-    popularity: f64,
+    popularity: T,
     /// The target for which `likeness` holds, so that nothing needs clearing.
     target: u32,
-    exclusive: bool,
 }
 
-impl Panels {
-    pub(super) fn new(topology: &Topology, (offsets, arcs): (Vec<usize>, Vec<usize>)) -> Self {
-        let nodes = arcs
-            .iter()
-            .map(|&arc| topology.union.columns()[arc])
-            .collect();
+impl<T: Real> Slot<T> {
+    /// Whether a slot is stale cannot be predicted, so this avoids a branch on it.
+    #[inline(always)]
+    fn likeness_to(&self, target: u32) -> T {
+        self.likeness * [T::default(), T::from_f64(1.0)][usize::from(self.target == target)]
+    }
+}
+
+impl<T: Real> Panels<T> {
+    pub(super) fn new((offsets, arcs): (Vec<usize>, Vec<usize>)) -> Self {
         Self {
             offsets,
+            members: reserved(arcs.len()),
             arcs,
-            nodes,
-            strengths: Vec::new(),
-            forces: Vec::new(),
         }
     }
 
@@ -61,122 +72,128 @@ impl Panels {
         active: impl Fn(usize) -> bool + Sync,
         (monitor, sweep): (Monitor<'_>, usize),
     ) -> Result<Csr> {
-        for (packed, source) in [(&mut self.strengths, fused), (&mut self.forces, forces)] {
-            self.arcs
-                .par_iter()
-                .with_min_len(1 << 14)
-                .map(|&arc| source.values()[arc])
-                .collect_into_vec(packed);
-        }
-        let blank = |total| Slot {
-            likeness: 0.0,
-            total,
-            popularity: 0.0,
-            target: u32::MAX,
-            exclusive: true,
+        let member = |&arc: &usize| Member {
+            node: fused.columns()[arc],
+            strength: T::from_f64(fused.values()[arc]),
+            force: T::from_f64(forces.values()[arc]),
         };
-        let mut slots: Vec<Slot> = fused.row_sums().into_iter().map(blank).collect();
-        let all_force = self.forces.iter().sum::<f64>().max(f64::MIN_POSITIVE);
-        self.nodes
+        self.arcs
+            .par_iter()
+            .with_min_len(1 << 14)
+            .map(member)
+            .collect_into_vec(&mut self.members);
+        let mut attracted = vec![0.0; fused.row_count()];
+        self.members
             .iter()
-            .zip(&self.forces)
-            .for_each(|(&x, force)| slots[x as usize].popularity += force / all_force);
+            .for_each(|member| attracted[member.node as usize] += member.force.to_f64());
+        let all_force = attracted.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+        // The least total keeps two nodes without any strength from dividing 0 by 0.
+        let blank = |(total, force): (f64, f64)| Slot {
+            likeness: T::default(),
+            total: T::from_f64(total.max(1e-30)),
+            popularity: T::from_f64(force / all_force),
+            target: u32::MAX,
+        };
+        let slots: Vec<Slot<T>> = fused
+            .row_sums()
+            .into_iter()
+            .zip(attracted)
+            .map(blank)
+            .collect();
 
-        let cancelled = std::sync::atomic::AtomicBool::new(false);
-        let pulls = fused.refill(
-            || slots.clone(),
-            |slots, v, out| {
-                use std::sync::atomic::Ordering::Relaxed;
-                if v % 1024 == 0 && report(monitor, Stage::Dynamics, sweep).is_err() {
-                    cancelled.store(true, Relaxed);
+        let cancelled = AtomicBool::new(false);
+        let copy = || {
+            let mut copy = reserved(slots.len());
+            copy.extend_from_slice(&slots);
+            copy
+        };
+        let pulls = fused.refill(copy, |slots, v, out| {
+            if v % 256 == 0 && report(monitor, Stage::Dynamics, sweep).is_err() {
+                cancelled.store(true, Relaxed);
+            }
+            if cancelled.load(Relaxed) || !active(v) {
+                return;
+            }
+            let reverse = &topology.reverse[fused.span(v)];
+            reverse
+                .iter()
+                .for_each(|&arc| prefetch(forces.values(), arc));
+            let expected = self.spread_likeness(fused, v, slots);
+            // The direct influence.
+            out.iter_mut()
+                .zip(reverse)
+                .for_each(|(out, &arc)| *out = forces.values()[arc]);
+            match rule {
+                Rule::Adaptive => {
+                    slots[v].likeness = expected;
+                    self.add_indirect(fused.columns_of(v), slots, out, |slot| {
+                        slot.likeness - expected
+                    });
                 }
-                if cancelled.load(Relaxed) || !active(v) {
-                    return;
+                Rule::Attractor(cohesion) => {
+                    let repelled = |slot: &Slot<T>| {
+                        f64::from((slot.target < ADJACENT) & (slot.likeness.to_f64() < cohesion))
+                    };
+                    self.add_indirect(fused.columns_of(v), slots, out, |slot| {
+                        slot.likeness - T::from_f64(repelled(slot) * cohesion)
+                    });
                 }
-                // The direct influence. These loads miss the cache, and are started first.
-                out.iter_mut()
-                    .zip(&topology.reverse[fused.span(v)])
-                    .for_each(|(out, &arc)| *out = forces.values()[arc]);
-                let expected = self.spread_likeness(fused, v, slots);
-                let own = &mut slots[v];
-                match rule {
-                    Rule::Adaptive => {
-                        own.likeness = expected;
-                        self.add_indirect(fused.columns_of(v), slots, out, |slot| {
-                            slot.likeness - expected
-                        });
-                    }
-                    Rule::Attractor(cohesion) => {
-                        (own.likeness, own.exclusive) = (0.0, false);
-                        let repelled =
-                            |slot: &Slot| f64::from(slot.exclusive & (slot.likeness < cohesion));
-                        self.add_indirect(fused.columns_of(v), slots, out, |slot| {
-                            slot.likeness - repelled(slot) * cohesion
-                        });
-                    }
-                }
-            },
-        );
+            }
+        });
         if cancelled.into_inner() {
-            Err(partita_core::Error::Cancelled)
+            Err(Error::Cancelled)
         } else {
             Ok(pulls)
         }
     }
 
-    fn span(&self, u: u32) -> std::ops::Range<usize> {
-        self.offsets[u as usize]..self.offsets[u as usize + 1]
+    fn panel(&self, u: u32) -> &[Member<T>] {
+        &self.members[self.offsets[u as usize]..self.offsets[u as usize + 1]]
     }
 
     /// Fills in how like `v` the nodes near it are, and returns how like it a random node is.
-    fn spread_likeness(&self, fused: &Csr, v: usize, slots: &mut [Slot]) -> f64 {
-        let (target, own_total) = (v as u32, slots[v].total + f64::MIN_POSITIVE);
-        let mut expected = 0.0;
-        let neighbors = fused.columns_of(v);
-        for (at, (y, link)) in fused.row(v).enumerate() {
-            let soon = neighbors.get(at + 2).map_or(0..0, |&soon| self.span(soon));
-            for entry in soon.take(64).step_by(8) {
-                prefetch(&self.nodes, entry);
-                prefetch(&self.strengths, entry);
-                prefetch(&self.forces, entry);
-            }
-            let mut part = 0.0;
-            for (&x, strength) in self.nodes[self.span(y)]
-                .iter()
-                .zip(&self.strengths[self.span(y)])
-            {
-                let slot = &mut slots[x as usize];
-                let term = (link + strength) / (own_total + slot.total);
+    fn spread_likeness(&self, fused: &Csr, v: usize, slots: &mut [Slot<T>]) -> T {
+        let (target, own_total, mut expected) = (v as u32, slots[v].total, 0.0);
+        for (arc, (y, link)) in fused.span(v).zip(fused.row(v)) {
+            // These reach into the next target's row.
+            let ahead = |arcs: usize| fused.columns().get(arc + arcs).copied().unwrap_or(0);
+            prefetch(&self.offsets, ahead(12) as usize);
+            let soon = self.panel(ahead(4));
+            (0..soon.len().min(64) + 4)
+                .step_by(64 / size_of::<Member<T>>())
+                .for_each(|at| prefetch(soon, at));
+
+            let (link, mut part) = (T::from_f64(link), T::default());
+            for member in self.panel(y) {
+                let slot = &mut slots[member.node as usize];
+                let term = (link + member.strength) / (own_total + slot.total);
                 part += slot.popularity * term;
-                slot.likeness = slot.likeness * f64::from(slot.target == target) + term;
-                (slot.target, slot.exclusive) = (target, true);
+                (slot.likeness, slot.target) = (slot.likeness_to(target) + term, target);
             }
-            expected += part;
+            expected += part.to_f64();
         }
         // A neighbour is as like `v` as their edge is strong, and `v` itself does not count.
         for (x, strength) in fused.row(v).chain([(target, 0.0)]) {
-            let slot = &mut slots[x as usize];
-            expected +=
-                slot.popularity * (strength - slot.likeness * f64::from(slot.target == target));
-            (slot.likeness, slot.target, slot.exclusive) = (strength, target, false);
+            let (slot, strength) = (&mut slots[x as usize], T::from_f64(strength));
+            expected += (slot.popularity * (strength - slot.likeness_to(target))).to_f64();
+            (slot.likeness, slot.target) = (strength, target | ADJACENT);
         }
-        expected
+        T::from_f64(expected)
     }
 
     fn add_indirect(
         &self,
         neighbors: &[u32],
-        slots: &[Slot],
+        slots: &[Slot<T>],
         pulls: &mut [f64],
-        influence: impl Fn(&Slot) -> f64,
+        influence: impl Fn(&Slot<T>) -> T,
     ) {
         for (pull, &u) in pulls.iter_mut().zip(neighbors) {
-            let panel = self.nodes[self.span(u)]
+            let terms = self
+                .panel(u)
                 .iter()
-                .zip(&self.forces[self.span(u)]);
-            *pull += panel
-                .map(|(&x, force)| force * influence(&slots[x as usize]))
-                .sum::<f64>();
+                .map(|member| member.force * influence(&slots[member.node as usize]));
+            *pull += terms.fold(T::default(), |sum, term| sum + term).to_f64();
         }
     }
 }

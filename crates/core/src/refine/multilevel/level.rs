@@ -3,13 +3,9 @@
 use rand::seq::SliceRandom;
 
 use super::objective::{Mass, Objective};
-use crate::Result;
-use crate::fit::{Monitor, Stage, renumber, report};
+use crate::fit::renumber;
 use crate::graph::{Accumulator, Csr, Loops};
 use crate::random::Random;
-
-/// Gains below this are rounding errors.
-const LEAST_GAIN: f64 = 1e-15;
 
 /// A graph without loops whose nodes stand for sets of the original nodes.
 #[derive(Clone, Debug)]
@@ -51,7 +47,7 @@ impl Order {
         Self { starts, run, nodes }
     }
 
-    fn runs(&self) -> impl Iterator<Item = std::ops::Range<usize>> + '_ {
+    pub(super) fn runs(&self) -> impl Iterator<Item = std::ops::Range<usize>> + '_ {
         self.starts
             .iter()
             .map(|&start| start as usize..self.nodes.min(start as usize + self.run))
@@ -136,70 +132,6 @@ impl Level {
             .zip(graph.row_sums())
             .for_each(|(node, cut)| node.cut = cut);
         Self { graph, nodes }
-    }
-
-    /// Moves each awake node to the adjacent cluster that raises the objective most. A visited
-    /// node falls asleep, and one that moves wakes its neighbours outside its new cluster.
-    pub(super) fn moves<O: Objective>(
-        &self,
-        objective: O,
-        Clustering { labels, clusters }: &mut Clustering,
-        mut awake: Vec<bool>,
-        order: &Order,
-        max_sweeps: usize,
-        monitor: Monitor<'_>,
-    ) -> Result<()> {
-        let room = clusters.len() + self.nodes.len();
-        let mut links = Accumulator::new(room);
-        for sweep in 0..max_sweeps {
-            let mut moved = 0;
-            for (index, run) in order.runs().enumerate() {
-                if index % 256 == 0 {
-                    report(monitor, Stage::Multilevel, sweep)?;
-                }
-                for i in run {
-                    if !std::mem::take(&mut awake[i]) {
-                        continue;
-                    }
-                    let (node, own) = (self.nodes[i], labels[i]);
-                    if !O::FREE_COUNT && clusters[own as usize].size == node.size {
-                        continue;
-                    }
-                    links.extend(
-                        self.graph
-                            .row(i)
-                            .map(|(j, weight)| (labels[j as usize], weight)),
-                    );
-                    let rest = clusters[own as usize].without(node, links.get(own));
-                    let staying = objective.gain(rest, node, links.get(own));
-                    let mut best = (staying + LEAST_GAIN + 1e-12 * staying.abs(), own, 0.0);
-                    links.drain(|other, link| {
-                        let gain = objective.gain(clusters[other as usize], node, link);
-                        if gain > best.0 && other != own {
-                            best = (gain, other, link);
-                        }
-                    });
-                    if O::FREE_COUNT && best.0 < 0.0 && clusters.len() < room {
-                        best = (0.0, clusters.len() as u32, 0.0);
-                        clusters.push(Mass::default());
-                    }
-                    let (_, new, link) = best;
-                    if new != own {
-                        clusters[own as usize] = rest;
-                        clusters[new as usize] = clusters[new as usize].joined(node, link);
-                        labels[i] = new;
-                        moved += 1;
-                        for &j in self.graph.columns_of(i) {
-                            awake[j as usize] |= labels[j as usize] != new;
-                        }
-                    }
-                }
-            }
-            if moved == 0 {
-                break;
-            }
-        }
-        Ok(())
     }
 
     /// Forms connected groups within the clusters, as Leiden's refinement phase does: each node

@@ -4,6 +4,7 @@
 
 mod level;
 mod merge;
+mod moves;
 mod objective;
 
 pub(crate) use level::{Clustering, Level};
@@ -45,7 +46,8 @@ pub(crate) struct Engine<'a> {
 }
 
 impl Engine<'_> {
-    /// Improves `clustering` at every scale. It never lowers the objective.
+    /// Improves `clustering` at every scale. It never lowers a cut objective, nor modularity
+    /// but by the rare clash of simultaneous moves.
     pub(crate) fn cycle(
         &mut self,
         level: &Level,
@@ -165,7 +167,7 @@ impl Engine<'_> {
 
 /// Splits each cluster into its connected parts, and returns their number too.
 pub(crate) fn connected_parts(level: &Level, labels: &[u32]) -> (Vec<u32>, usize) {
-    components_within(&[&level.graph], |i, j| labels[i] == labels[j])
+    components_within(&[&level.graph], |i| labels[i] as usize)
 }
 
 #[cfg(test)]

@@ -1,0 +1,263 @@
+//! Steering the subspace iteration: which filter comes next, and when to stop.
+
+use super::problem::Problem;
+use super::subspace::{Filter, Subspace};
+use super::{Goal, Stop};
+use crate::Result;
+use crate::kernel::{LANES, Real};
+
+/// The degree of the first filter, which works from a guess of the cut.
+const FIRST_DEGREE: usize = 10;
+
+/// Bounds the work of one round, and with the round limit that of a solve.
+const MAX_DEGREE: usize = 1000;
+
+/// The relative residual below which `f32` stops making progress.
+const SINGLE_REACH: f64 = 3e-6;
+
+/// How many panels a block may gain when a cluster of eigenvalues reaches past its end.
+const SPARE_PANELS: usize = 8;
+
+/// A solve on a budget is given up if it is this many times off its goal and cannot reach it.
+const HOPELESS: f64 = 25.0;
+/// The bulk of a random graph's spectrum is a semicircle. It ends two standard deviations from its
+/// mean: a little above the first of these, and a little within the second.
+const BULK: [f64; 2] = [1.9, 2.2];
+/// A semicircle has a kurtosis of 2. Above this, a spectrum has long tails.
+const SEMICIRCULAR: f64 = 2.4;
+
+/// The filter is up to 40% faster if it damps only down to where the bulk ends, and not to the
+/// certain end of the spectrum. Any eigenvalue beyond then grows, and gives itself away.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Hope {
+    None,
+    /// It holds while the block stays above `mean`; otherwise the filter must reach down to `low`.
+    Alive {
+        mean: f64,
+        low: f64,
+    },
+    Dashed,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Ending {
+    Converged,
+    OutOfRounds,
+    Hopeless,
+    NeedsPrecision,
+}
+
+pub(super) struct Steering {
+    goal: Goal,
+    filter: Filter,
+    /// The highest degree so far.
+    longest: usize,
+    products: usize,
+    /// For how many rounds the last wanted value has not stood clear of the end of the block.
+    crowded: usize,
+    pub(super) hope: Hope,
+}
+
+impl Steering {
+    /// Guesses the first filter from a random block, for a spectrum between `low` and `high`.
+    pub(super) fn new(
+        goal: Goal,
+        problem: &mut Problem<'_>,
+        subspace: &Subspace<f32>,
+        [low, high]: [f64; 2],
+        hopeful: bool,
+    ) -> Result<Self> {
+        let (mean, deviation) = subspace.moments();
+        let cut = (mean + BULK[0] * deviation)
+            .min(mean + 0.7 * (high - mean))
+            .clamp(low + 0.01 * (high - low), high);
+        let bulk_low = mean - BULK[1] * deviation;
+        let worthwhile = bulk_low - low > 0.2 * (cut - low) && deviation > 1e-2 * (high - low);
+        let hopeful = hopeful
+            && worthwhile
+            && subspace.fourth_moment(problem, mean)? < SEMICIRCULAR * deviation.powi(4);
+        let (hope, low) = if hopeful {
+            (Hope::Alive { mean, low }, bulk_low)
+        } else {
+            (Hope::None, low)
+        };
+        let mut steering = Self {
+            goal,
+            filter: Filter {
+                low,
+                cut,
+                high,
+                degree: 0,
+            },
+            longest: 0,
+            products: 0,
+            crowded: 0,
+            hope,
+        };
+        steering.filter.degree = steering.safe_degree::<f32>().min(FIRST_DEGREE);
+        Ok(steering)
+    }
+
+    pub(super) fn iterate<T: Real>(
+        &mut self,
+        problem: &mut Problem<'_>,
+        subspace: &mut Subspace<T>,
+    ) -> Result<Ending> {
+        let mut previous = f64::INFINITY;
+        loop {
+            let worst = subspace.residuals[..self.goal.wanted]
+                .iter()
+                .copied()
+                .fold(0.0, f64::max);
+            let at_rounding = worst <= 10.0 * T::EPSILON;
+            // After one round the guards may still be noise, which inflates the gap.
+            let met = self.progress(subspace).0 <= 1.0 && (problem.rounds > 1 || self.is_strict());
+            let needs_double = matches!(self.goal.stop, Stop::Residual(tolerance) if T::SINGLE && tolerance < 3.0 * SINGLE_REACH);
+            if (met || at_rounding) && !needs_double {
+                return Ok(Ending::Converged);
+            }
+            if problem.rounds >= problem.solver.max_iterations || self.products >= self.goal.budget
+            {
+                return Ok(Ending::OutOfRounds);
+            }
+            let stalled = worst > 0.7 * previous && worst < 100.0 * SINGLE_REACH;
+            if T::SINGLE
+                && self.is_strict()
+                && (stalled || worst <= 10.0 * SINGLE_REACH && needs_double)
+            {
+                return Ok(Ending::NeedsPrecision);
+            }
+            previous = worst;
+            self.widen_if_crowded(problem, subspace)?;
+            let needed = self.plan(subspace);
+            if self.goal.impatient
+                && needed > self.goal.budget
+                && self.progress(subspace).0 > HOPELESS
+            {
+                return Ok(Ending::Hopeless);
+            }
+            self.round(problem, subspace)?;
+        }
+    }
+
+    fn is_strict(&self) -> bool {
+        matches!(self.goal.stop, Stop::Residual(_))
+    }
+
+    /// The factor by which the error must still fall, and the value whose convergence decides it.
+    fn progress<T: Real>(&self, subspace: &Subspace<T>) -> (f64, f64) {
+        let (values, k) = (&subspace.values, self.goal.wanted);
+        let residuals = subspace.residuals[..k].iter().copied();
+        match self.goal.stop {
+            Stop::Residual(tolerance) => (residuals.fold(0.0, f64::max) / tolerance, values[k - 1]),
+            Stop::Gap(tolerance) => {
+                // The first value is often trivial and far above the rest.
+                let last = values[values.len() - 1];
+                let gap = root_mean_square(
+                    values[usize::from(k > 1)..k]
+                        .iter()
+                        .map(|value| value - last),
+                );
+                (
+                    root_mean_square(residuals) / (tolerance * gap).max(f64::MIN_POSITIVE),
+                    last + gap,
+                )
+            }
+        }
+    }
+
+    /// The highest degree after which the block still has full rank in precision `T`.
+    fn safe_degree<T: Real>(&self) -> usize {
+        let growth: f64 = if T::SINGLE { 2e4 } else { 2e8 };
+        ((growth.ln() / self.filter.rate(self.filter.high)).ceil() as usize).clamp(1, MAX_DEGREE)
+    }
+
+    /// Chooses the next filter, and returns the degree that would reach the goal at once.
+    pub(super) fn plan<T: Real>(&mut self, subspace: &Subspace<T>) -> usize {
+        let (mut excess, decisive) = self.progress(subspace);
+        if let Stop::Residual(tolerance) = self.goal.stop
+            && T::SINGLE
+        {
+            excess *= tolerance / tolerance.max(SINGLE_REACH);
+        }
+        let (low, high) = (self.filter.low, self.filter.high);
+        let above_low = |cut: f64| cut.max(low + 1e-3 * (high - low));
+        self.filter.cut = above_low(subspace.values[subspace.values.len() - 1]);
+        let enough = ((3.0 * excess.max(1.0)).ln() / self.filter.rate(decisive)).ceil() as usize;
+        let degree = enough
+            .max(2)
+            .min(FIRST_DEGREE.max(2 * self.longest).min(self.goal.budget / 2))
+            .min(self.safe_degree::<T>());
+        // Where the block ends inside a repeated eigenvalue, a cut at its end would damp nothing.
+        // This one leaves the decisive value a growth of at least cosh 2.
+        let clearance = (decisive - low) * (1.0 / degree as f64).tanh().powi(2);
+        if self.is_strict() {
+            self.filter.cut = above_low(self.filter.cut.min(decisive - clearance));
+        }
+        self.filter.degree = degree.min(self.safe_degree::<T>());
+        enough
+    }
+
+    pub(super) fn round<T: Real>(
+        &mut self,
+        problem: &mut Problem<'_>,
+        subspace: &mut Subspace<T>,
+    ) -> Result<()> {
+        subspace.filter(problem, self.filter)?;
+        subspace.extract(problem, self.filter.high)?;
+        problem.rounds += 1;
+        self.products += self.filter.degree;
+        self.longest = self.longest.max(self.filter.degree);
+
+        let width = subspace.values.len();
+        if let Hope::Alive { mean, low } = self.hope
+            && subspace.values[width - 1] < mean
+        {
+            (self.hope, self.filter.low) = (Hope::Dashed, low);
+        }
+        let Filter { low, high, .. } = self.filter;
+        // An estimated bound can miss a localised eigenvalue, which the filter then amplifies.
+        let floor = subspace.values[width - 1] - subspace.residuals[width - 1];
+        if problem.certified.is_none()
+            && subspace.values[width - 1] < low + 0.5 * subspace.residuals[width - 1]
+        {
+            self.filter.low = floor.min(low) - 0.1 * (high - low);
+        }
+        // A loose upper bound would hold the degree down.
+        let top = subspace.values[0] + 2.0 * subspace.residuals[0];
+        let top = top.max(self.filter.low + 2e-3 * (high - self.filter.low));
+        self.filter.high = problem
+            .certified
+            .map_or(top, |(_, certain)| top.min(certain));
+        Ok(())
+    }
+
+    /// A tight cluster of eigenvalues converges quickly only once the block holds all of it.
+    fn widen_if_crowded<T: Real>(
+        &mut self,
+        problem: &mut Problem<'_>,
+        subspace: &mut Subspace<T>,
+    ) -> Result<()> {
+        let (last, width) = (self.goal.wanted - 1, subspace.values.len());
+        let crowded =
+            subspace.values[last] - subspace.values[width - 1] <= subspace.residuals[last];
+        self.crowded = if crowded && self.is_strict() {
+            self.crowded + 1
+        } else {
+            0
+        };
+        let wider = (width + LANES)
+            .min(problem.dim)
+            .min(self.goal.width + SPARE_PANELS * LANES);
+        if self.crowded >= 6 && wider > width {
+            self.crowded = 4;
+            subspace.redraw(problem, width, wider)?;
+        }
+        Ok(())
+    }
+}
+
+fn root_mean_square(values: impl ExactSizeIterator<Item = f64>) -> f64 {
+    let count = values.len() as f64;
+    (values.map(|value| value * value).sum::<f64>() / count).sqrt()
+}

@@ -1,0 +1,273 @@
+//! Moving single nodes of a level: one after the other or, on a large level, in parallel waves.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use rayon::prelude::*;
+
+use super::level::{Clustering, Level, Order};
+use super::objective::{Mass, Objective};
+use crate::Result;
+use crate::fit::{Monitor, Stage, report};
+use crate::graph::Accumulator;
+use crate::kernel::prefetch;
+
+/// Gains below this are rounding errors.
+const LEAST_GAIN: f64 = 1e-15;
+/// Waves in a sweep. The runs of one wave do not see each other's moves, so there must be many.
+const WAVES: usize = 32;
+/// The fewest nodes and entries for which waves pay.
+const LARGE: [usize; 2] = [2048, 200_000];
+
+/// A node's better cluster, with its links to the old one and to that.
+#[derive(Clone, Copy)]
+struct Move {
+    node: u32,
+    to: u32,
+    links: [f64; 2],
+}
+
+impl Level {
+    /// Moves each awake node to the adjacent cluster that raises the objective most. A visited
+    /// node falls asleep, and one that moves wakes its neighbours outside its new cluster.
+    pub(super) fn moves<O: Objective>(
+        &self,
+        objective: O,
+        clustering: &mut Clustering,
+        mut awake: Vec<bool>,
+        order: &Order,
+        max_sweeps: usize,
+        monitor: Monitor<'_>,
+    ) -> Result<()> {
+        let (runs, room) = (
+            Vec::from_iter(order.runs()),
+            clustering.clusters.len() + self.nodes.len(),
+        );
+        // Modularity's gains need no exact cuts, which simultaneous moves would spoil.
+        let in_waves =
+            O::FREE_COUNT && self.nodes.len() >= LARGE[0] && self.graph.entry_count() >= LARGE[1];
+        let workers = if in_waves {
+            rayon::current_num_threads()
+        } else {
+            1
+        };
+        let scratch = Vec::from_iter((0..workers).map(|_| Mutex::new(Accumulator::new(room))));
+        let mut any_moved = false;
+        for sweep in 0..max_sweeps {
+            let mut moved = 0;
+            for wave in runs.chunks(runs.len().div_ceil(WAVES).max(1)) {
+                report(monitor, Stage::Multilevel, sweep)?;
+                moved += match in_waves {
+                    true => {
+                        self.move_together(objective, clustering, &mut awake, wave, &scratch, room)
+                    }
+                    false => self.move_in_turn(
+                        objective,
+                        clustering,
+                        &mut awake,
+                        wave,
+                        &mut scratch[0].lock().expect("nothing panics"),
+                        room,
+                    ),
+                };
+            }
+            if moved == 0 {
+                break;
+            }
+            any_moved = true;
+        }
+        if in_waves && any_moved {
+            *clustering = self.clustering(
+                std::mem::take(&mut clustering.labels),
+                clustering.clusters.len(),
+            );
+        }
+        Ok(())
+    }
+
+    fn move_in_turn(
+        &self,
+        objective: impl Objective,
+        clustering: &mut Clustering,
+        awake: &mut [bool],
+        runs: &[Range<usize>],
+        links: &mut Accumulator,
+        room: usize,
+    ) -> usize {
+        let mut moved = 0;
+        for i in runs.iter().cloned().flatten() {
+            if std::mem::take(&mut awake[i])
+                && let Some(step) = self.best_move(
+                    objective,
+                    &clustering.clusters,
+                    i,
+                    |j| clustering.labels[j],
+                    links,
+                )
+            {
+                self.apply(step, clustering, room);
+                self.unsettled(
+                    i,
+                    |j| clustering.labels[j],
+                    |j, wake| awake[j as usize] |= wake,
+                );
+                moved += 1;
+            }
+        }
+        moved
+    }
+
+    /// Each run sees its own moves, and the rest of the graph as it was before the wave. The result
+    /// thus does not depend on the number of threads.
+    fn move_together(
+        &self,
+        objective: impl Objective,
+        clustering: &mut Clustering,
+        awake: &mut [bool],
+        runs: &[Range<usize>],
+        scratch: &[Mutex<Accumulator>],
+        room: usize,
+    ) -> usize {
+        let Clustering { labels, clusters } = &*clustering;
+        let plan = |run: &Range<usize>| {
+            let links = &mut scratch[rayon::current_thread_index().unwrap_or(0) % scratch.len()]
+                .lock()
+                .expect("nothing panics");
+            let (mut own, mut steps, mut woken) =
+                (labels[run.clone()].to_vec(), Vec::new(), Vec::new());
+            let label =
+                |own: &[u32], j: usize| *own.get(j.wrapping_sub(run.start)).unwrap_or(&labels[j]);
+            for i in run.clone().filter(|&i| awake[i]) {
+                self.look_ahead(i, labels, clusters, links);
+                if let Some(step) =
+                    self.best_move(objective, clusters, i, |j| label(&own, j), links)
+                {
+                    if step.to != u32::MAX {
+                        own[i - run.start] = step.to;
+                    }
+                    steps.push(step);
+                    let mut count = woken.len();
+                    woken.resize(count + self.graph.span(i).len() + 1, 0);
+                    self.unsettled(
+                        i,
+                        |j| label(&own, j),
+                        |j, wake| {
+                            woken[count] = j;
+                            count += usize::from(wake);
+                        },
+                    );
+                    woken.truncate(count);
+                }
+            }
+            (steps, woken)
+        };
+        let plans: Vec<(Vec<Move>, Vec<u32>)> = runs.par_iter().map(plan).collect();
+        runs.iter().for_each(|run| awake[run.clone()].fill(false));
+        rayon::join(
+            || {
+                plans
+                    .iter()
+                    .flat_map(|plan| &plan.0)
+                    .for_each(|&step| self.apply(step, clustering, room))
+            },
+            || {
+                plans
+                    .iter()
+                    .for_each(|plan| plan.1.iter().for_each(|&j| awake[j as usize] = true))
+            },
+        );
+        plans.iter().map(|plan| plan.0.len()).sum()
+    }
+
+    /// Requests what the next nodes will need, once the level has outgrown the caches.
+    #[inline(always)]
+    fn look_ahead(&self, i: usize, labels: &[u32], clusters: &[Mass], links: &Accumulator) {
+        if clusters.len() > 1 << 17 && i + 2 < labels.len() {
+            self.graph
+                .columns_of(i + 2)
+                .iter()
+                .for_each(|&j| prefetch(labels, j as usize));
+            for &j in self.graph.columns_of(i + 1) {
+                prefetch(clusters, labels[j as usize] as usize);
+                links.request(labels[j as usize]);
+            }
+        }
+    }
+
+    /// The move of node `i` that gains most, if any does. `u32::MAX` stands for a new cluster.
+    #[inline(always)]
+    fn best_move<O: Objective>(
+        &self,
+        objective: O,
+        clusters: &[Mass],
+        i: usize,
+        label: impl Fn(usize) -> u32,
+        links: &mut Accumulator,
+    ) -> Option<Move> {
+        let (node, own) = (self.nodes[i], label(i));
+        if !O::FREE_COUNT && clusters[own as usize].size == node.size {
+            return None;
+        }
+        links.extend(
+            self.graph
+                .row(i)
+                .map(|(j, weight)| (label(j as usize), weight)),
+        );
+        let inside = links.get(own);
+        let staying = objective.gain(clusters[own as usize].without(node, inside), node, inside);
+        let mut best = (staying + LEAST_GAIN + 1e-12 * staying.abs(), own, 0.0);
+        links.drain(|other, link| {
+            let gain = objective.gain(clusters[other as usize], node, link);
+            if gain > best.0 && other != own {
+                best = (gain, other, link);
+            }
+        });
+        let (_, to, link) = if O::FREE_COUNT && best.0 < 0.0 {
+            (0.0, u32::MAX, 0.0)
+        } else {
+            best
+        };
+        (to != own).then_some(Move {
+            node: i as u32,
+            to,
+            links: [inside, link],
+        })
+    }
+
+    /// There may be `room` clusters at most.
+    #[inline(always)]
+    fn apply(
+        &self,
+        Move {
+            node,
+            mut to,
+            links,
+        }: Move,
+        Clustering { labels, clusters }: &mut Clustering,
+        room: usize,
+    ) {
+        if to == u32::MAX {
+            if clusters.len() == room {
+                return;
+            }
+            to = clusters.len() as u32;
+            clusters.push(Mass::default());
+        }
+        let (from, mass) = (
+            std::mem::replace(&mut labels[node as usize], to),
+            self.nodes[node as usize],
+        );
+        clusters[from as usize] = clusters[from as usize].without(mass, links[0]);
+        clusters[to as usize] = clusters[to as usize].joined(mass, links[1]);
+    }
+
+    /// Tells `visit` of each neighbour of `i`, and whether it is in another cluster.
+    #[inline(always)]
+    fn unsettled(&self, i: usize, label: impl Fn(usize) -> u32, mut visit: impl FnMut(u32, bool)) {
+        let own = label(i);
+        self.graph
+            .columns_of(i)
+            .iter()
+            .for_each(|&j| visit(j, label(j as usize) != own));
+    }
+}
