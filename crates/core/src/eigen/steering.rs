@@ -23,6 +23,8 @@ const HOPELESS: f64 = 25.0;
 /// The bulk of a random graph's spectrum is a semicircle. It ends two standard deviations from its
 /// mean: a little above the first of these, and a little within the second.
 const BULK: [f64; 2] = [1.9, 2.2];
+/// One eigenvalue in 150 lies above the first, so with this many rows they fill a block twice.
+const ROWS_PER_VECTOR: usize = 300;
 /// A semicircle has a kurtosis of 2. Above this, a spectrum has long tails.
 const SEMICIRCULAR: f64 = 2.4;
 
@@ -31,10 +33,12 @@ const SEMICIRCULAR: f64 = 2.4;
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Hope {
     None,
-    /// It holds while the block stays above `mean`; otherwise the filter must reach down to `low`.
+    /// It holds while the block stays above `alarm`; otherwise the filter must reach down to `low`.
+    /// More eigenvalues than the block holds lie above `cut`.
     Alive {
-        mean: f64,
+        alarm: f64,
         low: f64,
+        cut: f64,
     },
     Dashed,
 }
@@ -72,12 +76,21 @@ impl Steering {
             .min(mean + 0.7 * (high - mean))
             .clamp(low + 0.01 * (high - low), high);
         let bulk_low = mean - BULK[1] * deviation;
-        let worthwhile = bulk_low - low > 0.2 * (cut - low) && deviation > 1e-2 * (high - low);
+        let worthwhile = bulk_low - low > 0.2 * (cut - low)
+            && deviation > 1e-2 * (high - low)
+            && problem.dim >= ROWS_PER_VECTOR * goal.width;
         let hopeful = hopeful
             && worthwhile
             && subspace.fourth_moment(problem, mean)? < SEMICIRCULAR * deviation.powi(4);
         let (hope, low) = if hopeful {
-            (Hope::Alive { mean, low }, bulk_low)
+            (
+                Hope::Alive {
+                    alarm: mean.midpoint(bulk_low),
+                    low,
+                    cut,
+                },
+                bulk_low,
+            )
         } else {
             (Hope::None, low)
         };
@@ -183,6 +196,17 @@ impl Steering {
         let (low, high) = (self.filter.low, self.filter.high);
         let above_low = |cut: f64| cut.max(low + 1e-3 * (high - low));
         self.filter.cut = above_low(subspace.values[subspace.values.len() - 1]);
+        if let Hope::Alive { cut, .. } = self.hope
+            && self.filter.cut < cut
+            && self.products < 3 * FIRST_DEGREE
+        {
+            // The end of the block is still noise, and the guess is the better cut.
+            self.filter.cut = cut;
+            if decisive < cut + 0.01 * (cut - low) {
+                self.filter.degree = self.safe_degree::<T>().min(FIRST_DEGREE);
+                return 0;
+            }
+        }
         let enough = ((3.0 * excess.max(1.0)).ln() / self.filter.rate(decisive)).ceil() as usize;
         let degree = enough
             .max(2)
@@ -210,8 +234,8 @@ impl Steering {
         self.longest = self.longest.max(self.filter.degree);
 
         let width = subspace.values.len();
-        if let Hope::Alive { mean, low } = self.hope
-            && subspace.values[width - 1] < mean
+        if let Hope::Alive { alarm, low, .. } = self.hope
+            && subspace.values[width - 1] < alarm
         {
             (self.hope, self.filter.low) = (Hope::Dashed, low);
         }
@@ -226,6 +250,11 @@ impl Steering {
         // A loose upper bound would hold the degree down.
         let top = subspace.values[0] + 2.0 * subspace.residuals[0];
         let top = top.max(self.filter.low + 2e-3 * (high - self.filter.low));
+        let top = if let Hope::Alive { cut, .. } = self.hope {
+            top.max(cut + 0.1 * (cut - low))
+        } else {
+            top
+        };
         self.filter.high = problem
             .certified
             .map_or(top, |(_, certain)| top.min(certain));

@@ -33,18 +33,6 @@ impl Accumulator {
         self.len = len;
     }
 
-    /// The sum of `key`.
-    #[inline]
-    pub fn get(&self, key: u32) -> f64 {
-        self.sums[key as usize]
-    }
-
-    /// Starts loading the sum of `key`.
-    #[inline]
-    pub fn request(&self, key: u32) {
-        crate::kernel::prefetch(&self.sums, key as usize);
-    }
-
     /// Makes [`drain`](Self::drain) go by rising key.
     pub fn sort(&mut self) {
         self.touched[..self.len].sort_unstable();

@@ -149,11 +149,18 @@ fn forces(topology: &Topology, rule: Rule, strengths: &[Csr], couplings: &Coupli
                 .zip(reliabilities.iter())
             {
                 for ((slot, share), strength) in view.arcs(rule, u).zip(strengths.values_of(u)) {
-                    out[slot] += reliability / total * share * strength.sin();
+                    out[slot] += reliability / total * share * sine(*strength);
                 }
             }
         },
     )
+}
+
+/// For 0 to 1, where eight terms of the series give 14 digits without a call.
+fn sine(x: f64) -> f64 {
+    x * [210.0, 156.0, 110.0, 72.0, 42.0, 20.0, 6.0]
+        .iter()
+        .fold(1.0, |sum, divisor| 1.0 - x * x * (1.0 / divisor) * sum)
 }
 
 /// Compares each edge's pull with that on the other edges of its ends, in its own view.

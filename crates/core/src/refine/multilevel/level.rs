@@ -2,9 +2,10 @@
 
 use rand::seq::SliceRandom;
 
+use super::links::Links;
 use super::objective::{Mass, Objective};
 use crate::fit::renumber;
-use crate::graph::{Accumulator, Csr, Loops};
+use crate::graph::{Csr, Loops};
 use crate::random::Random;
 
 /// A graph without loops whose nodes stand for sets of the original nodes.
@@ -145,27 +146,23 @@ impl Level {
         let n = self.nodes.len();
         let mut groups: Vec<u32> = (0..n as u32).collect();
         let mut volumes: Vec<f64> = self.nodes.iter().map(|node| node.volume).collect();
-        let (mut alone, mut links) = (vec![true; n], Accumulator::new(n));
+        let (mut alone, mut links) = (vec![true; n], Links::new(n));
         for i in order.runs().flatten() {
             if !alone[i] {
                 continue;
             }
             let inside = |j: u32| f64::from(labels[j as usize] == labels[i]);
-            links.extend(
+            links.gather(
                 self.graph
                     .row(i)
                     .map(|(j, weight)| (groups[j as usize], weight * inside(j))),
             );
-            let mut best = (0.0, i);
-            links.drain(|group, link| {
-                let affinity = objective.affinity(volumes[group as usize], self.nodes[i], link);
-                if affinity > best.0 {
-                    best = (affinity, group as usize);
-                }
+            let (best, _) = links.take_best(i as u32, 0.0, |group, link| {
+                objective.affinity(volumes[group as usize], self.nodes[i], link)
             });
-            if best.1 != i {
-                (groups[i], alone[best.1]) = (best.1 as u32, false);
-                volumes[best.1] += self.nodes[i].volume;
+            if best as usize != i {
+                (groups[i], alone[best as usize]) = (best, false);
+                volumes[best as usize] += self.nodes[i].volume;
             }
         }
         let count = renumber(&mut groups).len();

@@ -143,7 +143,8 @@ impl<O: Objective> Merger<O> {
 }
 
 /// An integer that sorts as `value` does.
-fn ordered(value: f64) -> i64 {
+#[inline(always)]
+pub(super) fn ordered(value: f64) -> i64 {
     let bits = value.to_bits() as i64;
     bits ^ ((bits >> 63) as u64 >> 1) as i64
 }

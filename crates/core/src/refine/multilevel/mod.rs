@@ -3,6 +3,7 @@
 //! 2019) and Graclus (Dhillon et al. 2007).
 
 mod level;
+mod links;
 mod merge;
 mod moves;
 mod objective;

@@ -6,10 +6,11 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 
 use super::level::{Clustering, Level, Order};
+use super::links::Links;
 use super::objective::{Mass, Objective};
 use crate::Result;
 use crate::fit::{Monitor, Stage, report};
-use crate::graph::Accumulator;
+
 use crate::kernel::prefetch;
 
 /// Gains below this are rounding errors.
@@ -51,7 +52,7 @@ impl Level {
         } else {
             1
         };
-        let scratch = Vec::from_iter((0..workers).map(|_| Mutex::new(Accumulator::new(room))));
+        let scratch = Vec::from_iter((0..workers).map(|_| Mutex::new(Links::new(room))));
         let mut any_moved = false;
         for sweep in 0..max_sweeps {
             let mut moved = 0;
@@ -91,7 +92,7 @@ impl Level {
         clustering: &mut Clustering,
         awake: &mut [bool],
         runs: &[Range<usize>],
-        links: &mut Accumulator,
+        links: &mut Links,
         room: usize,
     ) -> usize {
         let mut moved = 0;
@@ -125,7 +126,7 @@ impl Level {
         clustering: &mut Clustering,
         awake: &mut [bool],
         runs: &[Range<usize>],
-        scratch: &[Mutex<Accumulator>],
+        scratch: &[Mutex<Links>],
         room: usize,
     ) -> usize {
         let Clustering { labels, clusters } = &*clustering;
@@ -181,7 +182,7 @@ impl Level {
 
     /// Requests what the next nodes will need, once the level has outgrown the caches.
     #[inline(always)]
-    fn look_ahead(&self, i: usize, labels: &[u32], clusters: &[Mass], links: &Accumulator) {
+    fn look_ahead(&self, i: usize, labels: &[u32], clusters: &[Mass], links: &Links) {
         if clusters.len() > 1 << 17 && i + 2 < labels.len() {
             self.graph
                 .columns_of(i + 2)
@@ -202,31 +203,26 @@ impl Level {
         clusters: &[Mass],
         i: usize,
         label: impl Fn(usize) -> u32,
-        links: &mut Accumulator,
+        links: &mut Links,
     ) -> Option<Move> {
         let (node, own) = (self.nodes[i], label(i));
         if !O::FREE_COUNT && clusters[own as usize].size == node.size {
             return None;
         }
-        links.extend(
+        links.gather(
             self.graph
                 .row(i)
                 .map(|(j, weight)| (label(j as usize), weight)),
         );
         let inside = links.get(own);
         let staying = objective.gain(clusters[own as usize].without(node, inside), node, inside);
-        let mut best = (staying + LEAST_GAIN + 1e-12 * staying.abs(), own, 0.0);
-        links.drain(|other, link| {
-            let gain = objective.gain(clusters[other as usize], node, link);
-            if gain > best.0 && other != own {
-                best = (gain, other, link);
-            }
+        let least = staying + LEAST_GAIN + 1e-12 * staying.abs();
+        // A cluster of its own gains 0.
+        let leaves = O::FREE_COUNT && least < 0.0;
+        let (to, link) = links.take_best(own, if leaves { 0.0 } else { least }, |other, link| {
+            objective.gain(clusters[other as usize], node, link)
         });
-        let (_, to, link) = if O::FREE_COUNT && best.0 < 0.0 {
-            (0.0, u32::MAX, 0.0)
-        } else {
-            best
-        };
+        let to = if leaves && to == own { u32::MAX } else { to };
         (to != own).then_some(Move {
             node: i as u32,
             to,
