@@ -77,17 +77,23 @@ const CACHED_NODES: usize = 16_384;
 /// Returns `nodes`, which are whole components, in breadth-first order if that keeps neighbours
 /// close, as on meshes and nearest-neighbour graphs. On a small world the frontier soon outgrows
 /// the cache, and the search is given up.
-pub(crate) fn local_order(layers: &[&Csr], nodes: &[u32]) -> Option<Vec<u32>> {
+///
+/// Also returns the number of steps in which the search passes the middle half of the nodes.
+pub(crate) fn local_order(layers: &[&Csr], nodes: &[u32]) -> Option<(Vec<u32>, usize)> {
     if nodes.len() <= 2 * CACHED_NODES {
         return None;
     }
     let mut seen = vec![false; layers[0].row_count()];
     let mut order = vec![0; nodes.len() + 1];
-    let (mut head, mut tail) = (0, 0);
+    let (mut head, mut tail, mut step_end, mut steps) = (0, 0, 0, 0);
     for &start in nodes {
         order[tail] = start;
         tail += usize::from(!std::mem::replace(&mut seen[start as usize], true));
         while head < tail {
+            if head == step_end {
+                step_end = tail;
+                steps += usize::from((nodes.len() / 4..nodes.len() / 4 * 3).contains(&head));
+            }
             for layer in layers {
                 layer.prefetch_row(order[(head + 8).min(tail - 1)] as usize);
                 for &j in layer.columns_of(order[head] as usize) {
@@ -102,7 +108,7 @@ pub(crate) fn local_order(layers: &[&Csr], nodes: &[u32]) -> Option<Vec<u32>> {
         }
     }
     order.pop();
-    Some(order)
+    Some((order, steps))
 }
 
 #[cfg(test)]

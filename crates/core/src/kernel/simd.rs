@@ -103,6 +103,8 @@ pub trait Real:
     fn from_f64(value: f64) -> Self;
     /// Widens this value.
     fn to_f64(self) -> f64;
+    /// This value if `keep` holds and otherwise 0, without a branch.
+    fn masked(self, keep: bool) -> Self;
 }
 
 macro_rules! real {
@@ -118,6 +120,10 @@ macro_rules! real {
             #[inline(always)]
             fn to_f64(self) -> f64 {
                 self as f64
+            }
+            #[inline(always)]
+            fn masked(self, keep: bool) -> Self {
+                Self::from_bits(std::hint::select_unpredictable(keep, self.to_bits(), 0))
             }
         }
 

@@ -211,9 +211,12 @@ impl Spectral {
             Some(k) if self.paper => label_linked_nodes(layers, k, seed, monitor, |linked| {
                 self.eigenpairs(&linked[0], k, monitor)
             }),
-            Some(k) => refinement.partition(k, self.objective, |_, backbone| {
-                let goal = embedding_goal(k, backbone[0].degrees.len());
-                let ritz = solver.iterate(&self.operator(&backbone[0]), goal, None, monitor)?;
+            Some(k) => refinement.partition(k, self.objective, |backbone, layers| {
+                if let Some(starts) = backbone.too_long_for(k) {
+                    return Ok(starts);
+                }
+                let goal = embedding_goal(k, layers[0].degrees.len());
+                let ritz = solver.iterate(&self.operator(&layers[0]), goal, None, monitor)?;
                 let starts = spectral_starts(&ritz, k, seed, monitor)?;
                 let limit = if self.objective.is_some() {
                     Trust::Fair

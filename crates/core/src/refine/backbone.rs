@@ -1,6 +1,7 @@
 //! The part of a graph that is clustered, and the placing of the rest.
 
-use super::Layer;
+use super::starts::{EMBEDDING_BUDGET, even_runs};
+use super::{Layer, Starts, Trust};
 use crate::fit::{Partition, UNASSIGNED, Warning, place_the_rest, renumber};
 use crate::graph::{Csr, Groups, components_within, local_order};
 
@@ -19,6 +20,8 @@ pub struct Backbone {
     nodes: Vec<u32>,
     /// The inverse of `nodes`, unless that is all nodes in their own order.
     positions: Option<Vec<u32>>,
+    /// The steps that it takes to cross its middle half; 0 if it is small, or a small world.
+    length: usize,
 }
 
 impl Backbone {
@@ -70,7 +73,7 @@ impl Backbone {
         let nodes: Vec<u32> = (0..n as u32)
             .filter(|&i| major[component_of[i as usize] as usize])
             .collect();
-        let reordered = local_order(&graphs, &nodes);
+        let (reordered, length) = local_order(&graphs, &nodes).unzip();
         let unchanged = reordered.is_none() && nodes.len() == n;
         let nodes = reordered.unwrap_or(nodes);
         let positions = (!unchanged).then(|| {
@@ -88,12 +91,23 @@ impl Backbone {
             major,
             nodes,
             positions,
+            length: length.unwrap_or(0),
         }
     }
 
     /// The backbone's nodes, in the order in which methods see them.
     pub fn nodes(&self) -> &[u32] {
         &self.nodes
+    }
+
+    /// Leaves everything to the multilevel search if the backbone is so long that no gap after
+    /// eigenvalue `k` could show within the solver's budget: each product reaches one step further.
+    pub fn too_long_for(&self, k: usize) -> Option<Starts> {
+        (2 * self.length >= EMBEDDING_BUDGET * (k + 1)).then(|| Starts {
+            labels: vec![even_runs(self.nodes.len(), k)],
+            trust: Trust::Poor,
+            diagnostics: Default::default(),
+        })
     }
 
     /// The number of components in the backbone.

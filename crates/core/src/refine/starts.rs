@@ -9,6 +9,9 @@ use crate::kmeans::{cluster_directions, ensure_k_clusters};
 /// little, while 0.2 loses accuracy.
 pub const EMBEDDING_TOLERANCE: f64 = 0.05;
 
+/// Products per panel. Gaps that need more belong to meshes and nearest-neighbour graphs, which the
+/// multilevel starts solve.
+pub(super) const EMBEDDING_BUDGET: usize = 40;
 /// Seedings of each k-means.
 const KMEANS_STARTS: usize = 10;
 
@@ -36,14 +39,12 @@ pub enum Trust {
 
 /// The goal of a solve whose leading `k` vectors become labels.
 ///
-/// It ends after 40 products per panel: gaps that need more belong to meshes and nearest-neighbour
-/// graphs, which the multilevel starts solve. On a small graph, ten times the products and the
-/// accuracy still take only milliseconds.
+/// On a small graph, ten times the products and the accuracy still take only milliseconds.
 pub fn embedding_goal(k: usize, nodes: usize) -> Goal {
     let effort = (10_000.0 / nodes as f64).clamp(1.0, 10.0);
 
     Goal {
-        budget: (40.0 * effort) as usize,
+        budget: (EMBEDDING_BUDGET as f64 * effort) as usize,
         ..Goal::new(k, nodes, Stop::Gap(EMBEDDING_TOLERANCE / effort))
     }
 }
@@ -84,11 +85,7 @@ pub fn wide_start(
 ) -> Result<(Start, Vec<u32>)> {
     if ritz.abandoned {
         // The vectors are noise, and the multilevel search takes over.
-        let n = ritz.vectors.rows();
-        return Ok((
-            Start::Wide,
-            (0..n).map(|node| (node * k / n) as u32).collect(),
-        ));
+        return Ok(even_runs(ritz.vectors.rows(), k));
     }
     let last = ritz.values[ritz.values.len() - 1];
     let top = (ritz.values[0] - last).abs().max(f64::MIN_POSITIVE);
@@ -105,6 +102,14 @@ pub fn wide_start(
             .count(),
     );
     Ok((Start::Wide, exactly_k(ritz, &scales, k, seed, monitor)?))
+}
+
+/// Stands in for a start that counts only if the multilevel search finds nothing.
+pub(super) fn even_runs(nodes: usize, k: usize) -> (Start, Vec<u32>) {
+    (
+        Start::Wide,
+        (0..nodes).map(|node| (node * k / nodes) as u32).collect(),
+    )
 }
 
 fn exactly_k(

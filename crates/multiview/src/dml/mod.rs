@@ -179,6 +179,9 @@ impl Dml {
         };
         match (self.k, self.rule) {
             (Some(k), _) => refinement.partition(k, None, |backbone, _| {
+                if let Some(starts) = backbone.too_long_for(k) {
+                    return Ok(starts);
+                }
                 regularized_starts(
                     &Layer::new(backbone.restrict(metric.sharp().csr())),
                     k,

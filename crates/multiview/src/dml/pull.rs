@@ -46,10 +46,9 @@ struct Slot<T> {
 }
 
 impl<T: Real> Slot<T> {
-    /// Whether a slot is stale cannot be predicted, so this avoids a branch on it.
     #[inline(always)]
     fn likeness_to(&self, target: u32) -> T {
-        self.likeness * [T::default(), T::from_f64(1.0)][usize::from(self.target == target)]
+        self.likeness.masked(self.target == target)
     }
 }
 
@@ -159,9 +158,7 @@ impl<T: Real> Panels<T> {
             let ahead = |arcs: usize| fused.columns().get(arc + arcs).copied().unwrap_or(0);
             prefetch(&self.offsets, ahead(12) as usize);
             let soon = self.panel(ahead(4));
-            (0..soon.len().min(64) + 4)
-                .step_by(64 / size_of::<Member<T>>())
-                .for_each(|at| prefetch(soon, at));
+            (0..8).for_each(|line| prefetch(soon, line * 64 / size_of::<Member<T>>()));
 
             let (link, mut part) = (T::from_f64(link), T::default());
             for member in self.panel(y) {

@@ -385,6 +385,12 @@ impl PowerMean {
             };
             let has_foes = layers.iter().any(|layer| layer.sign == Sign::Negative);
             refinement.partition(self.k, None, |backbone, _| {
+                if let Some(starts) = backbone
+                    .too_long_for(self.k)
+                    .filter(|_| !has_foes && self.power.is_none())
+                {
+                    return Ok(starts);
+                }
                 self.starts(&backbone.restrict_layers(&layers), has_foes, monitor)
             })?
         };

@@ -158,7 +158,7 @@ impl Similarity {
                     (&mut sums[..], self.slots.columns(), self.slots.values());
                 vectorized!(|simd| for root in ranges.iter().cloned().flatten() {
                     for at in self.slots.span(root) {
-                        prefetch(sums, slots.get(at + 32).map_or(0, |&soon| soon as usize));
+                        prefetch(sums, slots.get(at + 96).map_or(0, |&soon| soon as usize));
                         let sum = &mut sums[slots[at] as usize];
                         *sum = Lanes::load(simd, sum)
                             .add_scaled(T::from_f64(f64::from(weights[at])), &x[root])
