@@ -40,15 +40,14 @@ impl Reader {
             source.name().to_owned(),
             source.stem_and_extension().1 == "db",
         );
-        let table = source.read(&self.for_side_tables()).and_then(|text| {
+        source.read(&self.for_side_tables(), |text| {
             let (rows, delimiter) = if is_facts {
-                (class_rows(&text)?, Delimiter::NONE)
+                (class_rows(text)?, Delimiter::NONE)
             } else {
-                rows(&text, names)?
+                rows(text, names)?
             };
             NodeTable::new(&rows, delimiter, &file, names)
-        });
-        table.map_err(|error| error.in_file(file))
+        })
     }
 }
 

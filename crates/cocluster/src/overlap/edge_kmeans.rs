@@ -174,6 +174,7 @@ pub(super) fn run<S: Space>(
             gain = 0.0;
             break;
         }
+        report(limits.monitor, Stage::KMeans, iterations)?;
         let before = objective;
         labels = assignment.labels;
         (centroids, objective) = space.centroids(&labels, limits.k);

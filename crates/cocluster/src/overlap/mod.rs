@@ -238,6 +238,7 @@ impl OverlappingGroups {
         in_pool(|| {
             report(monitor, Stage::Preparation, 0)?;
             let (edges, k) = (Edges::new(self.weigh(graph)), self.k);
+            report(monitor, Stage::Preparation, 1)?;
             let limits = Limits {
                 k,
                 max_iterations: self.max_iterations,
@@ -275,6 +276,7 @@ impl OverlappingGroups {
                 let counts = edges.counts(&labels, k, |_, _| [1.0; 2]);
                 (labels, counts)
             };
+            report(monitor, Stage::Refinement, self.sweeps)?;
             Ok(EdgeClusters::new(
                 labels,
                 counts,

@@ -46,11 +46,14 @@ pub(super) fn refine(
     monitor: Monitor<'_>,
 ) -> Result<(Vec<u32>, [Csr; 2])> {
     let (links, k) = (&space.edges.by_user, centroids.nrows());
+    report(monitor, Stage::Refinement, 0)?;
     let hard = space.edges.counts(&labels, k, |_, _| [1.0; 2]);
     if sweeps == 0 {
         return Ok((labels, hard));
     }
+    report(monitor, Stage::Refinement, 0)?;
     let mut users = candidates(space, centroids, &hard[0], &labels);
+    report(monitor, Stage::Refinement, 0)?;
     let mut tags = Table::zeros(links.column_count(), k);
     for (tag, cluster, count) in hard[1].entries() {
         tags.rows[tag as usize * tags.stride + cluster as usize / LANES].0

@@ -38,6 +38,7 @@ impl Search<'_> {
         in_pool(|| {
             report(self.monitor, Stage::Preparation, 0)?;
             let star = self.damped(relations)?;
+            report(self.monitor, Stage::Preparation, 1)?;
             let nodes = star.centres.len()
                 + relations
                     .iter()
@@ -50,12 +51,14 @@ impl Search<'_> {
 
             let (start, mut diagnostics) = self.start(&star)?;
             let found = start.iter().max().map_or(1, |&last| last as usize + 1);
+            report(self.monitor, Stage::Refinement, 0)?;
             let mut mixture = Mixture::new(
                 star.relations.iter().map(|relation| &relation.links),
                 start,
                 found,
             );
             diagnostics.iterations = mixture.refine(self.monitor)?;
+            report(self.monitor, Stage::Refinement, diagnostics.iterations)?;
             diagnostics.view_weights = mixture.shares();
             let leaves = mixture
                 .channels

@@ -58,6 +58,7 @@ impl Mixture {
         for sweep in 0..MAX_SWEEPS {
             report(monitor, Stage::Refinement, sweep)?;
             self.score();
+            report(monitor, Stage::Refinement, sweep)?;
             let best = self.scores.argmax_rows();
             let gains = |&i: &usize| {
                 let [new, old] = [best[i], self.labels[i]].map(|cluster| cluster as usize);

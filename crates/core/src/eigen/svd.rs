@@ -135,7 +135,11 @@ impl Eigensolver {
     pub fn svd(&self, matrix: &impl Matrix, k: usize) -> Result<Svd> {
         let matrix = Csr::from_matrix(matrix, Signs::Any)?;
         let unit = matrix.largest().max(f64::MIN_POSITIVE);
-        let matrix = matrix.map(|_, _, value| value / unit);
+        let matrix = if unit == 1.0 {
+            matrix
+        } else {
+            matrix.map(|_, _, value| value / unit)
+        };
         let transposed = matrix.transpose();
         // The largest row sum of |B|ᵀ|B| bounds the eigenvalues of BᵀB.
         let sums = matrix.map_rows(|i| matrix.values_of(i).iter().map(|v| v.abs()).sum::<f64>());

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::csr::running_counts;
 use super::{Accumulator, Csr, running_total};
 use crate::fit::UNASSIGNED;
-use crate::kernel::pieces_per_copy;
+use crate::kernel::{pieces_per_copy, prefetch};
 
 /// Up to this many groups, a table of all their pairs stays in the second-level cache.
 const FEW_GROUPS: usize = 128;
@@ -118,7 +118,14 @@ impl Csr {
             &room,
             || Accumulator::new(columns),
             |sums, i, out| {
-                for (j, factor) in self.row(i) {
+                for (at, (j, factor)) in self.span(i).zip(self.row(i)) {
+                    let ahead = |entries: usize| {
+                        self.columns()
+                            .get(at + entries)
+                            .map_or(0, |&soon| soon as usize)
+                    };
+                    prefetch(other.offsets(), ahead(48));
+                    other.prefetch_start(ahead(24));
                     sums.extend(
                         other
                             .row(j as usize)
@@ -137,10 +144,12 @@ impl Csr {
 
     /// For each row, the number of terms in its product with `other`.
     pub fn product_work(&self, other: &Self) -> Vec<usize> {
+        // The lengths fit a cache that the offsets may not.
+        let lengths = other.map_rows(|j| other.span(j).len() as u32);
         self.map_rows(|i| {
             self.columns_of(i)
                 .iter()
-                .map(|&j| other.span(j as usize).len())
+                .map(|&j| lengths[j as usize] as usize)
                 .sum()
         })
     }

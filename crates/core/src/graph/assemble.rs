@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use rayon::prelude::*;
 
+use super::csr::running_counts;
 use super::scatter::scatter;
 use super::{Csr, RowWriter};
 use crate::error::ensure;
-use crate::kernel::reserved;
+use crate::kernel::{reserved, zeroed};
 use crate::{Error, Result};
 
 /// The most nodes that one graph, or one side of it, may have.
@@ -56,6 +57,20 @@ impl EdgeList {
         self.weights = reserved(self.ends.capacity());
         self.weights
             .extend(std::iter::repeat_n(1.0, self.ends.len()).chain([first]));
+    }
+
+    /// As [`scatter`], for entries that come row by row.
+    fn in_rows(&self, rows: usize) -> (Vec<usize>, (Vec<u32>, Vec<f64>)) {
+        let offsets = running_counts(rows, self.ends.iter().map(|ends| ends[0]));
+        let values = if self.weights.is_empty() {
+            zeroed(self.ends.len())
+        } else {
+            self.weights.clone()
+        };
+        (
+            offsets,
+            (self.ends.iter().map(|ends| ends[1]).collect(), values),
+        )
     }
 
     /// The least and the greatest value.
@@ -133,16 +148,21 @@ impl Csr {
             lists.iter().map(|list| list.ends.len()).sum(),
             lists.iter().any(|list| !list.weights.is_empty()),
         );
-        let (offsets, arrays) = scatter(rows, count, weighted, |sieve| {
-            // Mirror images come first, so that a sorted triangle gives sorted rows. A loop has none.
-            for list in lists.iter().filter(|_| columns.is_none()) {
-                sieve.extend(
-                    list.iter()
-                        .map(|(u, v, weight)| (if u == v { u32::MAX } else { v }, u, weight)),
-                );
-            }
-            lists.iter().for_each(|list| sieve.extend(list.iter()));
-        });
+        let in_rows = matches!((lists, columns), ([list], Some(_)) if list.ends.is_sorted_by_key(|ends| ends[0]));
+        let (offsets, arrays) = if in_rows {
+            lists[0].in_rows(rows)
+        } else {
+            scatter(rows, count, weighted, |sieve| {
+                // Mirror images come first, so that a sorted triangle gives sorted rows. A loop has none.
+                for list in lists.iter().filter(|_| columns.is_none()) {
+                    sieve.extend(
+                        list.iter()
+                            .map(|(u, v, weight)| (if u == v { u32::MAX } else { v }, u, weight)),
+                    );
+                }
+                lists.iter().for_each(|list| sieve.extend(list.iter()));
+            })
+        };
         let matrix = Self::rebuild(shape[1], &offsets, arrays, Vec::new, |row, i, out| {
             tidy(offsets[i]..offsets[i + 1], weighted, row, out)
         });

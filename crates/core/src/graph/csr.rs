@@ -138,6 +138,13 @@ impl<T: Real> Csr<T> {
         }
     }
 
+    /// As [`prefetch_row`](Self::prefetch_row), for a short row.
+    #[inline]
+    pub fn prefetch_start(&self, row: usize) {
+        prefetch(self.columns(), self.offsets()[row]);
+        prefetch(self.values(), self.offsets()[row]);
+    }
+
     /// Ranges of rows with about equal work.
     pub fn work_ranges(&self) -> &[Range<usize>] {
         &self.pattern.work_ranges

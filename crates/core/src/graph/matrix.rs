@@ -38,8 +38,19 @@ where
         self.shape()
     }
     fn triplets(&self) -> impl Iterator<Item = (usize, usize, f64)> {
-        self.iter()
-            .map(|(&value, (i, j))| (i.index(), j.index(), value))
+        let by_row = self.is_csr();
+        self.outer_iterator()
+            .enumerate()
+            .flat_map(move |(outer, line)| {
+                let (inner, values) = line.into_raw_storage();
+                inner.iter().zip(values).map(move |(inner, &value)| {
+                    if by_row {
+                        (outer, inner.index(), value)
+                    } else {
+                        (inner.index(), outer, value)
+                    }
+                })
+            })
     }
 }
 

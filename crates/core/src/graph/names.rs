@@ -151,6 +151,15 @@ impl NodeNames {
     }
 }
 
+/// Panics if there is no such node, where [`name`](NodeNames::name) gives `None`.
+impl std::ops::Index<usize> for NodeNames {
+    type Output = str;
+
+    fn index(&self, node: usize) -> &str {
+        self.get(node as u32)
+    }
+}
+
 impl PartialEq for NodeNames {
     fn eq(&self, other: &Self) -> bool {
         (&self.text, &self.ends) == (&other.text, &other.ends)

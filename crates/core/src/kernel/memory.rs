@@ -1,4 +1,4 @@
-//! Allocation, and hints to the memory system. This is the only unsafe code.
+//! Allocation, and hints to the memory system.  This is the crate's only unsafe code.
 #![allow(unsafe_code)]
 
 use std::ops::Range;
@@ -54,6 +54,16 @@ pub(super) fn aligned_zeros<T: Zeroable>(len: usize, align: usize) -> (Vec<T>, R
     let items: Vec<T> = zeroed(len.next_multiple_of(step) + step);
     let start = items.as_ptr().addr().wrapping_neg() % align / size_of::<T>();
     (items, start..start + len)
+}
+
+/// Hands freed memory back to the system, after a stage with many arrays of a few megabytes. glibc
+/// would keep those, yet take fresh pages for every larger array that follows.
+pub fn release_freed() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it touches only memory that has been freed.
+    unsafe {
+        libc::malloc_trim(0);
+    }
 }
 
 /// Asks for huge pages behind memory that is yet to be touched, as NumPy does. Gathering rows at

@@ -10,7 +10,7 @@ mod sparse;
 mod tile;
 
 pub use block::{Block, SmallMatrix};
-pub use memory::{prefetch, reserved, zeroed};
+pub use memory::{prefetch, release_freed, reserved, zeroed};
 pub use panel::{Panel, into_rows};
 pub use parallel::{CHUNK, in_pool, map_chunks, pieces_per_copy, split_by, work_ranges};
 pub use simd::{LANES, Lanes, Real, Row};

@@ -47,7 +47,25 @@ impl ScaledMatrix {
             vec![1.0; source.row_count()],
             vec![1.0; source.column_count()],
         );
-        Self::new(source.map(|_, _, value| value / unit), left, right).times(unit)
+        let entries = if unit == 1.0 {
+            source.clone()
+        } else {
+            source.map(|_, _, value| value / unit)
+        };
+        Self {
+            double: Rounded {
+                entries: entries.clone(),
+                diagonal: None,
+            }
+            .into(),
+            single: Rounded {
+                entries: entries.map(|_, _, value| flush(value)),
+                diagonal: None,
+            }
+            .into(),
+            ..Self::new(entries, left, right)
+        }
+        .times(unit)
     }
 
     /// The matrix `diag(left)·source·diag(right)`, whose entries should be at most about 1.
@@ -71,6 +89,8 @@ impl ScaledMatrix {
     pub fn plus_diagonal(self, diagonal: Vec<f64>) -> Self {
         Self {
             diagonal: Some(diagonal),
+            single: OnceLock::new(),
+            double: OnceLock::new(),
             ..self
         }
     }
@@ -99,8 +119,6 @@ impl ScaledMatrix {
     }
 
     fn round<T: Real>(&self) -> Rounded<T> {
-        // Smaller entries add nothing, and their products would be slow subnormal numbers.
-        let flush = |x: f64| T::from_f64(if T::SINGLE && x.abs() < 1e-24 { 0.0 } else { x });
         Rounded {
             entries: self
                 .source
@@ -192,4 +210,9 @@ pub fn inverse_roots(degrees: &[f64], shift: f64) -> Vec<f64> {
             }
         })
         .collect()
+}
+
+/// Rounds an entry. Tiny ones add nothing, and their products would be slow subnormal numbers.
+fn flush<T: Real>(x: f64) -> T {
+    T::from_f64(if T::SINGLE && x.abs() < 1e-24 { 0.0 } else { x })
 }

@@ -1,12 +1,15 @@
 //! The part of a graph that is clustered, and the placing of the rest.
 
-use super::starts::{EMBEDDING_BUDGET, even_runs};
+use super::starts::even_runs;
 use super::{Layer, Starts, Trust};
 use crate::fit::{Partition, UNASSIGNED, Warning, place_the_rest, renumber};
 use crate::graph::{Csr, Groups, components_within, local_order};
 
 /// A component is *major* if it has this share of the volume of an average cluster.
 const MAJOR_SHARE: f64 = 0.05;
+
+/// A well-knit cluster of a large graph is crossed in about five steps; a long one takes this many.
+const LONG_CLUSTER: usize = 12;
 
 /// The major connected components of a graph. Methods see only these, because the specks of a
 /// real graph would otherwise each take a cluster.
@@ -100,10 +103,10 @@ impl Backbone {
         &self.nodes
     }
 
-    /// Leaves everything to the multilevel search if the backbone is so long that no gap after
-    /// eigenvalue `k` could show within the solver's budget: each product reaches one step further.
+    /// Leaves everything to the multilevel search if even its `k` clusters must be long, as in a mesh
+    /// or the neighbour graph of points in few dimensions. No gap would show within the solver's budget.
     pub fn too_long_for(&self, k: usize) -> Option<Starts> {
-        (2 * self.length >= EMBEDDING_BUDGET * (k + 1)).then(|| Starts {
+        (2 * self.length >= LONG_CLUSTER * (k + 1)).then(|| Starts {
             labels: vec![even_runs(self.nodes.len(), k)],
             trust: Trust::Poor,
             diagnostics: Default::default(),

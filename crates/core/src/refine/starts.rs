@@ -11,7 +11,7 @@ pub const EMBEDDING_TOLERANCE: f64 = 0.05;
 
 /// Products per panel. Gaps that need more belong to meshes and nearest-neighbour graphs, which the
 /// multilevel starts solve.
-pub(super) const EMBEDDING_BUDGET: usize = 40;
+const EMBEDDING_BUDGET: usize = 40;
 /// Seedings of each k-means.
 const KMEANS_STARTS: usize = 10;
 

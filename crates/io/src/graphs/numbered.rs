@@ -37,10 +37,10 @@ impl Reader {
     ) -> Result<Numbered> {
         let parse = |source: Source<'_>| {
             let (name, (stem, extension)) = (source.name().to_owned(), source.stem_and_extension());
-            let parsed = source
-                .read(self)
-                .and_then(|text| self.parse(&text, &name, &extension, kind));
-            Ok((stem, parsed.map_err(|error| error.in_file(name))?))
+            Ok((
+                stem,
+                source.read(self, |text| self.parse(text, &name, &extension, kind))?,
+            ))
         };
         let parsed: Vec<(String, Parsed)> = sources
             .into_iter()

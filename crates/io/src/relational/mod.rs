@@ -87,10 +87,8 @@ impl Reader {
         })
     }
 
-    /// Hands the text of one file of several to `parse`, and names the file in any error.
+    /// Hands the text of one file of several to `parse`.
     fn with_text<T>(&self, path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-        let text = Source::from(path).read(&self.for_side_tables());
-        text.and_then(|text| parse(&text))
-            .map_err(|error| error.in_file(path.display()))
+        Source::from(path).read(&self.for_side_tables(), parse)
     }
 }

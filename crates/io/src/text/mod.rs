@@ -1,6 +1,7 @@
 //! From bytes to records of named fields, for every format.
 
 mod delimiter;
+mod foreign;
 mod names;
 mod number;
 mod records;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use partita_core::toolkit::{Csr, Groups, Signs, ensure};
-use partita_core::{Error, Result};
+use partita_core::toolkit::{Csr, Groups, Signs, ensure, prefetch};
+use partita_core::{Error, NodeNames, Result};
 
-use super::{Hypergraph, Kind, Named, Names, Relation, unknown};
+use super::{Hypergraph, Kind, Named, Relation, unknown};
 
 /// A hyperedge of `m` vertices gives `m·(m − 1)` arcs.
 const MAX_ARITY: usize = 64;
@@ -39,18 +39,12 @@ pub struct HypergraphBuilder {
 
 #[derive(Clone, Debug, Default)]
 struct Facts {
-    keys: Names,
-    discrete: Named<(Names, Vec<(u32, u32)>)>,
+    keys: NodeNames,
+    discrete: Named<(NodeNames, Vec<(u32, u32)>)>,
     continuous: Named<Vec<f64>>,
 }
 
 /// Allocates only for a name that is new.
-fn intern(names: &mut Names, name: &str) -> u32 {
-    names
-        .get_index_of(name)
-        .unwrap_or_else(|| names.insert_full(name.into()).0) as u32
-}
-
 fn entry<'a, T>(map: &'a mut Named<T>, name: &str, new: impl FnOnce() -> T) -> (usize, &'a mut T) {
     let index = map
         .get_index_of(name)
@@ -64,7 +58,7 @@ impl HypergraphBuilder {
         let (kind, facts) = entry(&mut self.kinds, kind, Facts::default);
         Vertex {
             kind: kind as u32,
-            index: intern(&mut facts.keys, key),
+            index: facts.keys.insert(key),
         }
     }
 
@@ -81,7 +75,7 @@ impl HypergraphBuilder {
         let (kind, _, facts) = self.kinds.get_full(kind)?;
         Some(Vertex {
             kind: kind as u32,
-            index: facts.keys.get_index_of(key)? as u32,
+            index: facts.keys.index(key)?,
         })
     }
 
@@ -105,7 +99,7 @@ impl HypergraphBuilder {
             Default::default,
         )
         .1;
-        pairs.push((vertex.index, intern(values, value)));
+        pairs.push((vertex.index, values.insert(value)));
         Ok(self)
     }
 
@@ -133,7 +127,7 @@ impl HypergraphBuilder {
             old => format!("its earlier value, {old}"),
         };
         Err(Error::InvalidAttribute {
-            vertex: format!("{kind} {:?}", facts.keys[index]),
+            vertex: format!("{kind} {:?}", &facts.keys[index]),
             attribute: attribute.to_owned(),
             value,
             expected,
@@ -194,19 +188,16 @@ impl HypergraphBuilder {
             .get_index_of(target)
             .ok_or_else(|| unknown("type of vertex", target))?;
         let sizes: Vec<usize> = self.kinds.values().map(|facts| facts.keys.len()).collect();
-        let mut labels = Names::default();
+        let mut labels = NodeNames::default();
         // For each two types: the label, the relation and the two positions of each kind of arc.
         let mut routes: BTreeMap<[usize; 2], Vec<Route<'_>>> = BTreeMap::new();
         for (name, relation) in &self.relations {
             for (from, &parent) in relation.kinds.iter().enumerate() {
-                let label = intern(
-                    &mut labels,
-                    &if relation.symmetric {
-                        name.to_string()
-                    } else {
-                        format!("{name}[{from}]")
-                    },
-                );
+                let label = labels.insert(&if relation.symmetric {
+                    name.to_string()
+                } else {
+                    format!("{name}[{from}]")
+                });
                 for (to, &child) in relation
                     .kinds
                     .iter()
@@ -282,7 +273,11 @@ fn indicator(rows: usize, columns: usize, pairs: &[(u32, u32)]) -> Result<Csr> {
         pairs.iter().map(|&(i, j)| (i, j, 1.0)),
         Signs::NonNegative,
     )?;
-    Ok(counts.map(|_, _, _| 1.0))
+    Ok(if counts.largest() > 1.0 {
+        counts.map(|_, _, _| 1.0)
+    } else {
+        counts
+    })
 }
 
 /// The arcs that a relation gives from one of its positions to another.
@@ -322,6 +317,13 @@ fn count_arcs(
             by_parent.offsets(),
             Vec::new,
             |row, parent, out| {
+                if parent + 8 < parents {
+                    by_parent
+                        .get(parent + 8)
+                        .iter()
+                        .take(8)
+                        .for_each(|&arc| prefetch(&arcs, arc as usize));
+                }
                 row.clear();
                 row.extend(
                     by_parent

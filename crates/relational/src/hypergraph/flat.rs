@@ -17,7 +17,16 @@ impl Hypergraph {
             )
         };
         // Every arc has one back, but repeats can collapse in one direction only.
-        let symmetric = |arcs: &Csr| arcs.map(|u, v, count| count.max(arcs.get(v, u as u32)));
+        let symmetric = |arcs: &Csr| match arcs.largest() {
+            1.0 => arcs.clone(),
+            _ => arcs.with_values(
+                arcs.values()
+                    .iter()
+                    .zip(arcs.transpose().values())
+                    .map(|(there, back)| there.max(*back))
+                    .collect(),
+            ),
+        };
         Graph::from_csr(
             self.roots()
                 .arcs_to(self.target)
@@ -43,7 +52,7 @@ impl Hypergraph {
         attributes.chain(neighbors).map(|(name, columns, links)| {
             (
                 name,
-                NodeNames::new(columns.iter().map(|key| &**key)),
+                columns.clone(),
                 BipartiteGraph::from_csr(links.clone()),
             )
         })

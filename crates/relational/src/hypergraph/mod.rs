@@ -10,9 +10,7 @@ use partita_core::{Error, NodeNames, Result};
 
 pub use builder::{HypergraphBuilder, Vertex};
 
-/// Names, numbered in the order in which they came.
-pub(crate) type Names = indexmap::IndexSet<Box<str>, foldhash::fast::RandomState>;
-/// The same, each with a value.
+/// Values under names, in the order in which they came.
 pub(crate) type Named<T> = indexmap::IndexMap<Box<str>, T, foldhash::fast::RandomState>;
 
 /// Relational data: vertices of several types, their attributes, and hyperedges that join two or
@@ -25,16 +23,16 @@ pub struct Hypergraph {
     pub(crate) kinds: Arc<Named<Kind>>,
     pub(crate) relations: Arc<Named<Relation>>,
     /// The labels of arcs: a relation's name, and a position unless it is symmetric.
-    pub(crate) labels: Arc<Names>,
+    pub(crate) labels: Arc<NodeNames>,
     pub(crate) target: usize,
 }
 
 /// The vertices of one type. Every matrix has a row for each.
 #[derive(Debug)]
 pub(crate) struct Kind {
-    pub(crate) keys: Names,
+    pub(crate) keys: NodeNames,
     /// The values of each discrete attribute, and which vertex has which.
-    pub(crate) discrete: Named<(Names, Csr)>,
+    pub(crate) discrete: Named<(NodeNames, Csr)>,
     /// NaN where a value is missing.
     pub(crate) continuous: Named<Vec<f64>>,
     /// The types that arcs lead to, each with the number of arcs to each of its vertices.
@@ -107,12 +105,12 @@ impl Hypergraph {
 
     /// The keys of the roots, in the order in which they were added.
     pub fn root_names(&self) -> NodeNames {
-        NodeNames::new(self.roots().keys.iter().map(|key| &**key))
+        self.roots().keys.clone()
     }
 
     /// The number of the root with this key.
     pub fn root(&self, key: &str) -> Option<u32> {
-        self.roots().keys.get_index_of(key).map(|root| root as u32)
+        self.roots().keys.index(key)
     }
 
     /// The number of vertices of all types.
@@ -134,7 +132,7 @@ impl Hypergraph {
     /// If there is no such relation.
     pub fn hyperedges(&self, relation: &str) -> Result<impl ExactSizeIterator<Item = Vec<&str>>> {
         let relation = self.relation(relation)?;
-        let key = |(&vertex, &kind): (&u32, &usize)| &*self.kinds[kind].keys[vertex as usize];
+        let key = |(&vertex, &kind): (&u32, &usize)| &self.kinds[kind].keys[vertex as usize];
         Ok(relation
             .hyperedges()
             .map(move |members| members.iter().zip(&relation.kinds).map(key).collect()))

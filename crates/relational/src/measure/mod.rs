@@ -148,6 +148,7 @@ impl TreeMeasure {
             .filter_map(Result::transpose)
             .collect::<Result<_>>()?;
 
+        report(monitor, Stage::Preparation, 0)?;
         let links = trees.links().filter(|_| wanted[CONNECTION]);
         let most = links.as_ref().map_or(1.0, Csr::largest);
         let mut counts = [0.0; 5];

@@ -5,9 +5,9 @@ mod similarity;
 mod slots;
 
 use partita_core::ndarray::{Array1, Array2, Axis};
-use partita_core::toolkit::{CHUNK, Csr, Goal, Lanes, Ritz, Update, vectorized};
+use partita_core::toolkit::{CHUNK, Csr, Goal, Lanes, Ritz, Update, report, vectorized};
 use partita_core::{
-    Eigensolver, LANES, Monitor, Operator, Panel, Real, Result, Row, Scratch, Step,
+    Eigensolver, LANES, Monitor, Operator, Panel, Real, Result, Row, Scratch, Stage, Step,
 };
 use rayon::prelude::*;
 
@@ -41,6 +41,7 @@ impl TreeMeasure {
         })?;
         let scales = maxima.unwrap_or(survey.scales);
         scales.check(self)?;
+        report(monitor, Stage::Preparation, 1)?;
         Ok((
             Similarity::new(graph.root_count(), survey, scales.blend(scales.shares())),
             scales,

@@ -1,7 +1,8 @@
 //! The similarity `1 − D` of all pairs of roots, with a diagonal of 0, as an operator.
 
 use partita_core::toolkit::{
-    Csr, Lanes, Update, pieces_per_copy, prefetch, running_total, split_by, vectorized,
+    Csr, Lanes, Update, pieces_per_copy, prefetch, release_freed, running_total, split_by,
+    vectorized,
 };
 use partita_core::{Panel, Real, Row, Scratch};
 use rayon::prelude::*;
@@ -9,6 +10,9 @@ use rayon::prelude::*;
 use super::slots::{Kernel, Slotted};
 use crate::measure::{Blend, Survey};
 use crate::trees::CONNECTION;
+
+/// With more roots, what the blocks leave behind is a fifth of the peak memory.
+const LARGE: usize = 300_000;
 
 /// `G·M·Gᵀ + pairs − diag(diagonal) + constant·11ᵀ`.
 pub(crate) struct Similarity {
@@ -48,6 +52,9 @@ impl Similarity {
                 rare.extend(block.rare.map(|rare| (rare, factor as f32)));
             }
         }
+        if n > LARGE {
+            release_freed();
+        }
         let slots = side_by_side(n, &parts.iter().map(|part| &part.2).collect::<Vec<_>>());
         let kernels = parts
             .into_iter()
@@ -55,6 +62,10 @@ impl Similarity {
             .collect();
         let links = survey.links.filter(|_| blend.factors[CONNECTION] > 0.0);
         let pairs = explicit_pairs(n, &rare, links.as_ref(), blend.factors[CONNECTION]);
+        drop((rare, links));
+        if n > LARGE {
+            release_freed();
+        }
         Self {
             slots,
             kernels,
@@ -226,12 +237,14 @@ fn explicit_pairs(
             }
             for ([by_root, by_column], factor) in rare {
                 for (at, (column, a)) in by_root.span(root).zip(by_root.row(root)) {
-                    by_column.prefetch_row(
+                    let ahead = |entries: usize| {
                         by_root
                             .columns()
-                            .get(at + 8)
-                            .map_or(0, |&soon| soon as usize),
-                    );
+                            .get(at + entries)
+                            .map_or(0, |&soon| soon as usize)
+                    };
+                    prefetch(by_column.offsets(), ahead(48));
+                    by_column.prefetch_start(ahead(24));
                     for (other, b) in by_column
                         .row(column as usize)
                         .filter(|entry| entry.0 as usize != root)

@@ -6,12 +6,12 @@
 mod inspect;
 mod levels;
 
-use partita_core::Result;
 use partita_core::toolkit::{Csr, UNASSIGNED};
+use partita_core::{NodeNames, Result};
 
 pub use inspect::{NeighborhoodTree, TreeLevel};
 
-use crate::hypergraph::{Hypergraph, Names};
+use crate::hypergraph::Hypergraph;
 use levels::Levels;
 
 /// The places of the five components in an array.
@@ -74,7 +74,7 @@ impl Feature {
     }
 
     /// The names of the columns of its frequencies.
-    fn columns(self, graph: &Hypergraph) -> Option<&Names> {
+    fn columns(self, graph: &Hypergraph) -> Option<&NodeNames> {
         match self.subject {
             Subject::Discrete { kind, attribute } => Some(&graph.kinds[kind].discrete[attribute].0),
             Subject::Continuous { .. } => None,
@@ -247,10 +247,10 @@ impl<'a> Trees<'a> {
 }
 
 /// Moves each column from its place in `from` to that of the same name in `to`, or drops it.
-pub(crate) fn rename(matrix: &Csr, from: &Names, to: &Names) -> Csr {
+pub(crate) fn rename(matrix: &Csr, from: &NodeNames, to: &NodeNames) -> Csr {
     let positions: Vec<u32> = from
         .iter()
-        .map(|name| to.get_index_of(name).map_or(UNASSIGNED, |at| at as u32))
+        .map(|name| to.index(name).unwrap_or(UNASSIGNED))
         .collect();
     matrix.rename_columns(&positions, to.len())
 }
