@@ -2,6 +2,11 @@
 
 use std::fmt;
 
+use partita_core::NodeNames;
+
+use crate::error::quote;
+use crate::text::similar_names;
+
 /// How one file was read, so that a wrong guess is seen. Its `Display` is for people.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -112,6 +117,27 @@ impl Report {
             line,
             message: message.to_string(),
         });
+    }
+
+    pub(crate) fn note_similar(&mut self, names: &NodeNames) {
+        let pairs = similar_names(names);
+        let examples: Vec<String> = pairs
+            .iter()
+            .take(3)
+            .map(|(a, b)| format!("{} and {}", quote(a), quote(b)))
+            .collect();
+        let message = format!(
+            "pair(s) of names look alike but were kept apart: {}",
+            examples.join("; ")
+        );
+        self.tally(
+            NoteKind::SimilarNames,
+            Tally {
+                count: pairs.len(),
+                line: None,
+            },
+            &message,
+        );
     }
 
     /// Notes the lines among the rows that were no data.

@@ -23,6 +23,9 @@ use search::Search;
 /// `f32` cannot tell the centres apart reliably.
 const SINGLE_RESOLUTION: f64 = 1e-5;
 
+/// Far more seedings than ever help.
+const MAX_STARTS: usize = 100_000;
+
 /// Splits the rows of an array into `k` clusters with the least sum of squared distances to their
 /// means, the *inertia*.
 ///
@@ -120,7 +123,12 @@ impl KMeans {
         monitor: Monitor<'_>,
     ) -> Result<Fit<KMeansModel>> {
         ensure_k(self.k, points.nrows(), "points")?;
-        ensure_some("starts", self.starts)?;
+        ensure(
+            (1..=MAX_STARTS).contains(&self.starts),
+            "starts",
+            self.starts,
+            format_args!("1 to {MAX_STARTS}"),
+        )?;
         ensure_some("max_iterations", self.max_iterations)?;
         ensure_non_negative("tolerance", self.tolerance)?;
         if let Some(weights) = &self.weights {

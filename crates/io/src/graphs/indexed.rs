@@ -175,7 +175,8 @@ pub(super) fn parse_metis(
         .iter()
         .rposition(|line| !is_blank(line))
         .map_or(0, |last| last + 1);
-    if !(listed..=lines.len()).contains(&(nodes as usize)) {
+    // A last node without neighbours may have lost its line with the final line end.
+    if !(listed..=lines.len() + 1).contains(&(nodes as usize)) {
         return Err(ErrorKind::Count.at(
             first,
             format_args!("declares {nodes} nodes, but found {listed} lines"),

@@ -130,7 +130,8 @@ fn commonest_width(rows: &[Record<'_>]) -> usize {
 
 fn ask_for_columns(why: impl std::fmt::Display) -> Error {
     ErrorKind::Ambiguous.because(format_args!(
-        "{why}; say which column is the `source`, the `target`, and any `weight` or `view`"
+        "{why}; say which column is the `source`, the `target`, and any `weight` or `view`. For a \
+         matrix, set the `format`"
     ))
 }
 

@@ -7,7 +7,7 @@ use super::arcs::{Arcs, Kind, Parsed, Piece};
 use super::{indexed, table};
 use crate::error::{ErrorKind, Result, quote};
 use crate::report::{NoteKind, Report, Tally};
-use crate::text::{Interner, Numbering, similar_names};
+use crate::text::{Interner, Numbering};
 use crate::{Format, Reader, Source};
 
 /// One file's arcs, without unwanted loops.
@@ -81,7 +81,7 @@ impl Reader {
             )
         };
         let mut files: Vec<NumberedFile> = parsed.into_iter().map(number).collect();
-        note_similar(&mut files[0].report, &nodes.names);
+        files[0].report.note_similar(&nodes.names);
         Ok(Numbered {
             names: nodes.names,
             files,
@@ -202,8 +202,8 @@ impl Reader {
                 arc.weight, range.0, range.1
             ));
         }
-        note_similar(&mut report, &columns.names);
-        note_similar(&mut report, &views.names);
+        report.note_similar(&columns.names);
+        report.note_similar(&views.names);
         let arcs = pieces.into_iter().map(|piece| piece.arcs).collect();
         NumberedFile {
             stem,
@@ -213,25 +213,4 @@ impl Reader {
             report,
         }
     }
-}
-
-fn note_similar(report: &mut Report, names: &NodeNames) {
-    let pairs = similar_names(names);
-    let examples: Vec<String> = pairs
-        .iter()
-        .take(3)
-        .map(|(a, b)| format!("{} and {}", quote(a), quote(b)))
-        .collect();
-    let message = format!(
-        "pair(s) of names look alike but were kept apart: {}",
-        examples.join("; ")
-    );
-    report.tally(
-        NoteKind::SimilarNames,
-        Tally {
-            count: pairs.len(),
-            line: None,
-        },
-        &message,
-    );
 }

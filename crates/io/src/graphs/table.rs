@@ -312,8 +312,12 @@ fn is_matrix(rows: &[Record<'_>], kind: Kind) -> bool {
     let square = body.len() == names.len().min(SAMPLE_ROWS - 1)
         && body
             .iter()
+            .all(|row| names.iter().any(|name| row.field(0) == name))
+        && (body
+            .iter()
             .zip(names)
-            .all(|(row, name)| row.field(0) == name);
+            .all(|(row, name)| row.field(0) == name)
+            || header.field(0).is_empty());
     // Under a number, `1 2 3`, `2 3 1`, `3 1 2` are three weighted edges.
     let corner = header.field(0).is_empty()
         || !is_number(header.field(0))

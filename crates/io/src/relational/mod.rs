@@ -26,26 +26,19 @@ impl Reader {
     /// file of facts with its `.def` and `.decl` files beside it.
     ///
     /// ```toml
-    /// target = "molecule"                     # the type to cluster
+    /// target = "customer"
     ///
-    /// [entity.atom]                           # atom.csv, with a row for each atom
-    /// key = "id"
-    /// discrete = ["element"]
-    /// continuous = ["charge"]
-    /// references = { molecule = "molecule" }  # a foreign key: column = type
+    /// [entity.customer]       # customer.csv, with a row for each
+    /// key = "name"
+    /// discrete = ["home"]
+    /// continuous = ["age"]
     ///
-    /// [tags.keyword]                          # an attribute with many values, one in each row
-    /// entity = "molecule"
-    /// columns = ["molecule", "word"]
-    ///
-    /// [relation.bond]                         # a hyperedge in each row
-    /// file = "bonds.tsv"                      # any section may name its file
-    /// columns = ["atom1", "atom2"]
-    /// types = ["atom", "atom"]
-    /// label = "kind"                          # makes a relation of each value in this column
-    /// symmetric = true
+    /// [relation.bought]       # bought.csv, with a hyperedge in each row
+    /// columns = ["customer", "item"]
+    /// types = ["customer", "item"]
     /// ```
     ///
+    /// The manual's page on files has the whole schema.
     /// Columns that the schema does not list are ignored, and an empty cell is a missing value.
     ///
     /// # Errors

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use partita_core::NodeNames;
 use partita_relational::{HypergraphBuilder, Vertex};
 use serde::Deserialize;
 use toml::Spanned;
@@ -113,6 +114,7 @@ pub(super) fn load(reader: &Reader, path: &Path) -> Result<Loaded> {
             builder: HypergraphBuilder::default(),
             schema: &schema,
             strangers: Tally::default(),
+            values: Vec::new(),
         },
         Vec::new(),
     );
@@ -135,6 +137,10 @@ pub(super) fn load(reader: &Reader, path: &Path) -> Result<Loaded> {
             std::mem::take(&mut facts.strangers),
             "key(s) are not in their entity table, and have no attributes",
         );
+        facts
+            .values
+            .drain(..)
+            .for_each(|values| report.note_similar(&values));
         reports.push(report);
         Ok::<_, crate::Error>(())
     };
@@ -185,6 +191,8 @@ struct Facts<'a> {
     schema: &'a Schema,
     /// Keys that their type's table does not have.
     strangers: Tally,
+    /// The values in each discrete column of the table at hand.
+    values: Vec<NodeNames>,
 }
 
 impl Facts<'_> {
@@ -215,11 +223,19 @@ impl Facts<'_> {
             );
         }
         let vertex = self.builder.vertex(kind, key);
-        for (column, name) in (1..).zip(&entity.discrete) {
-            if let Some(value) = row.value(column) {
-                self.builder.value(vertex, name, value)?;
-            }
+        let is_bare = (1..=entity.discrete.len()).all(|column| row.value(column).is_none());
+        if is_bare
+            && row.value(entity.discrete.len() + 1).is_some()
+            && ["total", "totals", "sum", "grand total"]
+                .iter()
+                .any(|word| key.eq_ignore_ascii_case(word))
+        {
+            return Err(ErrorKind::Ambiguous
+                .because("this looks like a row of totals; remove it, or give it another key"));
         }
+        (1..)
+            .zip(&entity.discrete)
+            .try_for_each(|(column, name)| self.add_value(vertex, name, row, column))?;
         for (column, name) in (1 + entity.discrete.len()..).zip(&entity.continuous) {
             if let Some(number) = row.number(column)? {
                 self.builder.number(vertex, name, number)?;
@@ -241,8 +257,21 @@ impl Facts<'_> {
 
     fn add_tag(&mut self, name: &str, tags: &Tags, row: &Row<'_>) -> Result<()> {
         let vertex = self.vertex(&tags.entity, row, 0)?;
-        if let Some(value) = row.value(1) {
-            self.builder.value(vertex, name, value)?;
+        self.add_value(vertex, name, row, 1)
+    }
+
+    fn add_value(
+        &mut self,
+        vertex: Vertex,
+        attribute: &str,
+        row: &Row<'_>,
+        column: usize,
+    ) -> Result<()> {
+        if let Some(value) = row.value(column) {
+            self.values
+                .resize_with(self.values.len().max(column), NodeNames::default);
+            self.values[column - 1].insert(value);
+            self.builder.value(vertex, attribute, value)?;
         }
         Ok(())
     }

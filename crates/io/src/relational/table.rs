@@ -27,7 +27,10 @@ impl Row<'_> {
 
     /// A cell, unless it is empty.
     pub(super) fn value(&self, column: usize) -> Option<&str> {
-        Some(&*self.cells[column]).filter(|cell| !cell.is_empty())
+        self.cells
+            .get(column)
+            .map(|cell| &**cell)
+            .filter(|cell| !cell.is_empty())
     }
 
     /// A number, unless the cell is empty or holds R's word for that.

@@ -79,7 +79,9 @@ impl Decimals {
     /// What is wrong with a field that [`parse`](Self::parse) refused.
     pub(crate) fn complaint(raw: &str) -> String {
         let text = clean(raw);
-        let hint = if is_number(&text) {
+        let hint = if is_number(&text.replace([',', '.', ' ', '\''], ""))
+            && text.contains([',', '.', ' ', '\''])
+        {
             " (`decimal` sets the decimal mark; remove any thousands separators)"
         } else {
             ""

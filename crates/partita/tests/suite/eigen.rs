@@ -214,3 +214,21 @@ fn a_solve_past_the_memory_limit_is_refused() {
         &["256000 bytes", "1000"],
     );
 }
+
+#[test]
+fn eigenvalues_below_the_bulk_do_not_pass_for_the_largest() {
+    // Nearly bipartite: one eigenvalue lies close to −1, far outside the semicircle.
+    let graph = partita::generate::BlockModel::new(6000, 2)
+        .layer_of_degree(30.0, 0.02)
+        .multiview()
+        .unwrap();
+    let laplacian = Laplacian::Symmetric.operator(&graph.views()[0]).unwrap();
+    let unbounded = partita::ScaledMatrix::from_symmetric(
+        &Laplacian::Symmetric.matrix(&graph.views()[0]).unwrap(),
+    )
+    .unwrap();
+    let [fast, plain] =
+        [laplacian, unbounded].map(|operator| Eigensolver::new().smallest(&operator, 2).unwrap());
+    assert!(fast.converged);
+    assert_close(&fast.values, &plain.values, 1e-8);
+}

@@ -169,6 +169,28 @@ fn a_comment_among_the_rows_is_noted_and_one_above_them_is_not() {
 }
 
 #[test]
+fn forms_that_hold_the_same_graph_are_read_alike() {
+    let metis = |content: &str| {
+        Reader::new()
+            .format(Format::Metis)
+            .graph(text(content))
+            .unwrap()
+            .graph
+    };
+    assert_eq!(metis("3 1\n2\n1\n"), metis("3 1\n2\n1\n\n"));
+    let table = |content: &str| Reader::new().graph(text(content)).unwrap().graph;
+    assert_eq!(
+        table(",c,a,b\na,0,0,1\nb,2,1,0\nc,0,0,2\n"),
+        table("a,b,1\nb,c,2\n")
+    );
+    assert_close(
+        &table("a,b,0.1\na,b,0.2\nb,a,0.3\n").degrees(),
+        &[0.3, 0.3],
+        1e-12,
+    );
+}
+
+#[test]
 fn node_tables_are_joined_by_name() {
     let names = NodeNames::new(["Ana Ruiz", "Bo", "7"]);
     let labels = |content: &str| {

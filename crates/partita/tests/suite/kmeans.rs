@@ -108,3 +108,12 @@ fn prediction_repeats_the_fit_and_breaks_ties_downwards() {
     let model = KMeans::new(2).train(line(SIX).view()).unwrap().partition;
     assert_eq!(model.predict(line([6.0, 6.1]).view()), Ok(vec![0, 1]));
 }
+
+#[test]
+fn no_cluster_of_many_in_many_dimensions_is_split_or_fused() {
+    let (points, truth) = blobs(6000, 64, 60, 0.7, 0).unwrap();
+    assert_eq!(
+        KMeans::new(60).starts(1).fit(&points).unwrap().partition,
+        truth
+    );
+}

@@ -6,6 +6,7 @@ mod cocluster;
 mod contract;
 mod dml;
 mod eigen;
+mod extremes;
 mod files;
 mod kmeans;
 mod models;

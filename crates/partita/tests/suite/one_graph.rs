@@ -319,3 +319,20 @@ fn leiden_communities_are_connected() {
         assert_eq!(Graph::from_edges(500, inside).unwrap().components(), found);
     }
 }
+
+#[test]
+fn a_long_graph_is_cut_at_its_neck_with_or_without_a_foe() {
+    let chain = path(20_000)
+        .copies(2)
+        .with([(19_999, 20_000, 0.01)])
+        .graph();
+    let fit = Spectral::new(2).fit(&chain).unwrap();
+    assert_eq!(
+        (fit.partition, fit.diagnostics.warnings),
+        (groups(&[20_000; 2]), vec![])
+    );
+    let signed =
+        SignedGraph::from_layers(chain, isolated(40_000).with([(0, 39_999, 1.0)]).graph()).unwrap();
+    let found = PowerMean::new(2).fit(&signed).unwrap().partition;
+    assert!(scores::ari(found.labels(), groups(&[20_000; 2]).labels()).unwrap() > 0.9);
+}

@@ -122,6 +122,7 @@ fn errors_name_the_file_and_the_line() {
         ("person.csv", "id,years\na,1\na,2\n", "line 3", "twice"),
         ("person.csv", "id,years\n,1\n", "line 2", "empty"),
         ("person.csv", "id,years\na,inf\n", "line 2", "inf"),
+        ("person.csv", "id,years\na,1\nTotal,1\n", "line 3", "totals"),
         ("all.db", "Prof(a)\nDean(a)", "line 2", "Dean"),
         ("all.db", "Prof(a,b)", "line 1", "2 arguments"),
         ("all.db", "Years(a,1)\nYears(a,2)", "line 2", "earlier"),
