@@ -8,6 +8,9 @@ use rayon::prelude::*;
 /// Seedings of the k-means on leaves.
 const KMEANS_STARTS: usize = 4;
 
+/// Where a relation touches one cluster only, nothing is beyond chance, and the weight itself decides.
+const TIE_BREAK: f64 = 1e-5;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Counts {
     /// A row for each leaf, and a column for each cluster.
@@ -52,7 +55,7 @@ impl Counts {
             let surpluses = row
                 .iter()
                 .zip(&self.totals)
-                .map(|(cell, own)| cell - chance * own);
+                .map(|(cell, own)| cell * (1.0 + TIE_BREAK) - chance * own);
             let best = (0..).zip(surpluses).min_by(|a, b| b.1.total_cmp(&a.1));
             best.filter(|_| chance > 0.0)
                 .map_or(UNASSIGNED, |best| best.0)

@@ -265,3 +265,16 @@ fn mismatched_relations_and_bad_weights_are_named() {
         assert_refused(Cgbc::new(2).beta(beta).fit(&star), &["`beta`"]);
     }
 }
+
+#[test]
+fn leaves_that_only_one_cluster_touches_join_it() {
+    let late = Array2::from_shape_fn((8, 2), |(i, j)| f64::from(i >= 4 && i % 2 == j));
+    let found = Cgbc::new(2)
+        .fit(&star_of(&[blocks(2, 0.0), late]))
+        .unwrap()
+        .partition;
+    assert_eq!(
+        (found.centre, found.leaves[1].labels()),
+        (groups(&[4, 4]), &[1, 1][..])
+    );
+}

@@ -68,14 +68,15 @@ fn fuzz(quick: u64, case: impl Fn(u64)) {
         .ok()
         .map(|seconds| Duration::from_secs(seconds.parse().unwrap()));
     let start = Instant::now();
-    for seed in
-        (0..).take_while(|&seed| limit.map_or(seed < quick, |limit| start.elapsed() < limit))
-    {
+    let mut seed = 0;
+    while limit.map_or(seed < quick, |limit| start.elapsed() < limit) {
         assert!(
             std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| case(seed))).is_ok(),
             "seed {seed}"
         );
+        seed += 1;
     }
+    println!("{seed} cases");
 }
 
 fn follow<G: Network>(data: Result<Dataset<G>>, method: &impl Partitioner<G, Output: Clusters>) {

@@ -139,3 +139,62 @@ fn errors_name_the_file_and_the_line() {
         );
     }
 }
+
+/// `PARTITA_DATA` names a folder as for the table of accuracy.
+#[test]
+#[ignore = "needs data that is not in the repository"]
+fn public_data_gives_the_known_sums_and_accuracies() {
+    let folder =
+        std::path::PathBuf::from(std::env::var_os("PARTITA_DATA").unwrap()).join("relational");
+    let without_attributes =
+        TreeMeasure::paper().weights(partita::Components::new([0.0, 1.0, 1.0, 1.0, 1.0]));
+    for path in ["uwcse", "uwcse-facts/uwcse.db"] {
+        let graph = Reader::new().relational(folder.join(path)).unwrap().graph;
+        let measures = [
+            TreeMeasure::new(),
+            TreeMeasure::new().depth(2),
+            TreeMeasure::paper(),
+            without_attributes.clone(),
+        ];
+        let sums = measures.map(|measure| all_pairs(&measure, &graph).iter().sum::<f64>());
+        assert_close(
+            &sums,
+            &[28416.4253156, 25837.8734178, 23056.3258552, 23480.5550463],
+            1e-6,
+        );
+    }
+    for (name, least) in [
+        ("imdb", 1.0),
+        ("uwcse", 0.99),
+        ("mutagenesis", 0.79),
+        ("webkb", 0.77),
+        ("terror", 0.83),
+    ] {
+        let data = Reader::new().relational(folder.join(name)).unwrap();
+        let truth = Reader::new()
+            .node_table(folder.join(name).join("labels.tsv"), &data.names)
+            .unwrap()
+            .labels()
+            .unwrap();
+        let hits = |fold: usize| {
+            let known = Vec::from_iter(
+                truth
+                    .iter()
+                    .enumerate()
+                    .map(|(root, label)| label.filter(|_| root % 10 != fold)),
+            );
+            let found = partita::NeighborClassifier::new()
+                .train(&data.graph, &known)
+                .unwrap()
+                .predict(&data.graph)
+                .unwrap();
+            (fold..truth.len())
+                .step_by(10)
+                .filter(|&root| truth[root] == Some(found[root]))
+                .count()
+        };
+        let accuracy = (0..10).map(hits).sum::<usize>() as f64 / truth.len() as f64;
+        println!("{name}: {accuracy:.3}");
+        assert!(accuracy >= least);
+    }
+}
