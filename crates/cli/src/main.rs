@@ -43,6 +43,9 @@ fn main() -> ExitCode {
     {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => {
+            if let Some(misuse) = failure.downcast_ref::<clap::Error>() {
+                misuse.exit();
+            }
             tell(spell_as_flags(format!("error: {failure}")));
             ExitCode::FAILURE
         }

@@ -1,7 +1,7 @@
 //! One run: read, fit, and write what was asked for.
 
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use partita::io::{Clustered, Clusters, Dataset, Network, PendingFile, Picture, Reader};
@@ -33,7 +33,7 @@ impl Run {
         method: &impl Partitioner<G, Output: Clusters>,
     ) -> Result<(), Failure> {
         if self.common.picture == Subject::Dendrogram {
-            usage_error("--picture dendrogram needs the relational command with --linkage");
+            return misuse("--picture dendrogram needs the relational command with --linkage");
         }
         self.fit_and_draw(read, method, |data, result, subject| {
             spectral_picture(subject, result, |columns| data.graph.embed(columns))
@@ -54,9 +54,14 @@ impl Run {
             modelling,
         } = &self;
         if modelling.new.len() > files.len() {
-            usage_error("--new is given more often than there are input files");
+            return misuse("--new is given more often than there are input files");
         }
-        let [output, report, plot] = self.destinations()?;
+        self.protect(std::iter::empty())?;
+        // Opened first, so that a bad path fails before any long work.
+        let [output, report, plot] = self
+            .outputs()
+            .map(|path| path.as_ref().map(PendingFile::create).transpose());
+        let (output, report, plot) = (output?, report?, plot?);
 
         let (data, read_seconds) = timed("reading", |_| read(reader, files))?;
         let truth = common
@@ -72,6 +77,7 @@ impl Run {
             .iter()
             .chain(truth.iter().map(|truth| &truth.report))
             .chain(new.iter().flat_map(|new| &new.reports));
+        self.protect(reports.clone().map(|report| Path::new(&report.file)))?;
         reports.for_each(|report| tell(spell_as_flags(report.to_string())));
 
         let (fit, fit_seconds) = timed("fitting", |bar| {
@@ -142,10 +148,13 @@ impl Run {
         )
     }
 
-    /// Opens the outputs first, so that a bad path fails before any long work.
-    fn destinations(&self) -> Result<[Option<PendingFile>; 3], Failure> {
-        let outputs = [&self.common.output, &self.common.report, &self.common.plot];
-        let resolved = |path: &PathBuf| {
+    fn outputs(&self) -> [&Option<PathBuf>; 3] {
+        [&self.common.output, &self.common.report, &self.common.plot]
+    }
+
+    /// Refuses to write over any of the files that were read, or twice to one file.
+    fn protect<'a>(&'a self, read: impl Iterator<Item = &'a Path>) -> Result<(), Failure> {
+        let resolved = |path: &Path| {
             std::fs::canonicalize(path)
                 .or_else(|_| std::path::absolute(path))
                 .ok()
@@ -153,37 +162,36 @@ impl Run {
         let mut taken: Vec<PathBuf> = self
             .files
             .iter()
-            .chain(&self.common.truth)
-            .chain(&self.modelling.new)
+            .map(PathBuf::as_path)
+            .chain(read)
             .filter_map(resolved)
             .collect();
-        for path in outputs
+        for path in self
+            .outputs()
             .into_iter()
             .flatten()
             .filter(|path| path.is_file() || !path.exists())
-            .filter_map(resolved)
+            .filter_map(|path| resolved(path))
         {
             if taken.contains(&path) {
-                usage_error(&format!(
+                return misuse(format_args!(
                     "{} would overwrite an input or another output",
                     path.display()
                 ));
             }
             taken.push(path);
         }
-        let [output, report, plot] =
-            outputs.map(|path| path.as_ref().map(PendingFile::create).transpose());
-        Ok([output?, report?, plot?])
+        Ok(())
     }
 }
 
-/// Ends the program as clap does for bad usage.
-fn usage_error(message: &str) -> ! {
-    clap::Error::raw(
+/// Bad usage that clap cannot see.
+fn misuse<T>(message: impl std::fmt::Display) -> Result<T, Failure> {
+    Err(clap::Error::raw(
         clap::error::ErrorKind::ArgumentConflict,
         format!("{message}\n"),
     )
-    .exit()
+    .into())
 }
 
 /// Draws the spectrum or the embedding, given a way to find some columns of it.

@@ -151,6 +151,13 @@ fn a_failed_run_names_the_cure_and_replaces_nothing() {
             "nowhere",
         ),
         ("spectral old.csv -o old.csv", 2, "overwrite"),
+        (
+            "spectral six.csv --nodes old.csv -o old.csv",
+            2,
+            "overwrite",
+        ),
+        ("relational . -k 2 -o schema.toml", 2, "overwrite"),
+        ("spectral six.csv --delimiter 1", 1, "--delimiter"),
         ("signed signs.csv -o old.csv", 2, "-k"),
     ];
     for (command, status, cure) in cases {

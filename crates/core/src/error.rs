@@ -80,6 +80,12 @@ pub enum Error {
         bytes: u64,
         limit: u64,
     },
+    /// This kind of input or result does not offer what was asked for.
+    #[error("{what} is not offered for {of}")]
+    Unsupported {
+        what: &'static str,
+        of: &'static str,
+    },
     /// A computation met numbers that it cannot work with.
     #[error("{stage} met a number that is not finite")]
     Numerical { stage: &'static str },

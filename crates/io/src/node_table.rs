@@ -5,7 +5,10 @@ use partita_core::{NodeNames, Partition};
 use crate::error::{ErrorKind, Result, quote};
 use crate::relational::class_rows;
 use crate::report::{NoteKind, Report, Tally};
-use crate::text::{Record, Records, checked_name, fold, is_formula, is_number, sniff_delimiter};
+use crate::text::{
+    Record, Records, TITLE_ROWS, checked_name, find_name, fold, is_formula, is_number,
+    sniff_delimiter,
+};
 use crate::{Delimiter, Format, Reader, Source};
 
 /// What a header calls the column of names.
@@ -35,6 +38,28 @@ impl Reader {
         source: impl Into<Source<'a>>,
         names: &NodeNames,
     ) -> Result<NodeTable> {
+        let table = self.further_nodes(source, names)?;
+        if table.rows.is_empty() {
+            let example = table
+                .unmatched
+                .first()
+                .map(|name| format!(", such as {},", quote(name)))
+                .unwrap_or_default();
+            return Err(ErrorKind::Empty
+                .because(format_args!(
+                    "no name in the first column{example} is a node of the graph"
+                ))
+                .in_file(&table.report.file));
+        }
+        Ok(table)
+    }
+
+    /// As [`node_table`](Self::node_table), but all names may be new.
+    pub(crate) fn further_nodes<'a>(
+        &self,
+        source: impl Into<Source<'a>>,
+        names: &NodeNames,
+    ) -> Result<NodeTable> {
         let source = source.into();
         let (file, is_facts) = (
             source.name().to_owned(),
@@ -54,10 +79,9 @@ impl Reader {
 /// Finds a name as it stands, or as pandas or our own protection against formulas changed it.
 fn find(names: &NodeNames, name: &str) -> Option<u32> {
     let unguarded = name.strip_prefix('\'').filter(|rest| is_formula(rest));
-    let found = unguarded
+    unguarded
         .and_then(|name| names.index(name))
-        .or_else(|| names.index(name));
-    found.or_else(|| names.index(name.strip_suffix(".0")?))
+        .or_else(|| find_name(name, |name| names.index(name)))
 }
 
 /// The rows of a table, each starting with a name, and what separates their fields.
@@ -92,6 +116,33 @@ fn rows<'a>(text: &'a str, names: &NodeNames) -> Result<(Vec<Record<'a>>, Delimi
     ))
 }
 
+/// The place of the header, which stands above the first known name.
+fn header(rows: &[Record<'_>], names: &NodeNames) -> Option<usize> {
+    let above = rows
+        .iter()
+        .take(TITLE_ROWS)
+        .take_while(|row| find(names, row.field(0)).is_none());
+    let named = above
+        .clone()
+        .position(|row| NAME_COLUMNS.contains(&&*fold(row.field(0))));
+    // Otherwise only the first full row can be one, if its words are like nothing below.
+    named.or_else(|| {
+        let (at, row) = above
+            .enumerate()
+            .find(|(_, row)| rows.last().is_some_and(|last| row.width() >= last.width()))?;
+        let is_title = |column: usize| {
+            !is_number(row.field(column))
+                && rows[at + 1..]
+                    .iter()
+                    .all(|other| other.field(column) != row.field(column))
+        };
+        let over_numbers = is_title(0)
+            && rows.last().is_some_and(|last| is_number(last.field(0)))
+            && names.iter().take(100).all(is_number);
+        (over_numbers || row.width() > 1 && (1..row.width()).all(is_title)).then_some(at)
+    })
+}
+
 impl NodeTable {
     fn new(
         rows: &[Record<'_>],
@@ -99,33 +150,7 @@ impl NodeTable {
         file: &str,
         names: &NodeNames,
     ) -> Result<Self> {
-        let known = |row: &Record<'_>| find(names, row.field(0)).is_some();
-        let Some(first_known) = rows.iter().position(known) else {
-            let message = rows.first().map_or("there are no rows".to_owned(), |row| {
-                format!(
-                    "no name in the first column, such as {}, is a node of the graph",
-                    quote(row.field(0))
-                )
-            });
-            return Err(ErrorKind::Empty.because(message));
-        };
-        let numbered = names.iter().take(100).all(is_number);
-        let is_header = |row: &Record<'_>| {
-            let is_alone = |column: usize| {
-                rows.iter()
-                    .filter(|other| other.field(column) == row.field(column))
-                    .count()
-                    == 1
-            };
-            NAME_COLUMNS.contains(&&*fold(row.field(0)))
-                || numbered && !is_number(row.field(0))
-                || row.width() > 1 && (1..row.width()).all(is_alone)
-        };
-        let skipped = rows[..first_known.min(20)]
-            .iter()
-            .rposition(is_header)
-            .map_or(0, |header| header + 1);
-
+        let skipped = header(rows, names).map_or(0, |header| header + 1);
         let mut table = Self {
             nodes: names.len(),
             rows: Vec::new(),
@@ -149,6 +174,7 @@ impl NodeTable {
                 table.unmatched.push(name.into_owned());
             }
         }
+        table.report.note_titles(skipped.saturating_sub(1), rows);
         table.report.rows = rows.len() - skipped;
         let header = if skipped > 0 {
             "under a header"

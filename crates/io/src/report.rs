@@ -5,7 +5,7 @@ use std::fmt;
 use partita_core::NodeNames;
 
 use crate::error::quote;
-use crate::text::similar_names;
+use crate::text::{Record, similar_names};
 
 /// How one file was read, so that a wrong guess is seen. Its `Display` is for people.
 #[derive(Clone, Debug, PartialEq)]
@@ -137,6 +137,18 @@ impl Report {
                 line: None,
             },
             &message,
+        );
+    }
+
+    /// Notes that the first `count` of `rows` stand above the header.
+    pub(crate) fn note_titles(&mut self, count: usize, rows: &[Record<'_>]) {
+        self.tally(
+            NoteKind::SkippedLines,
+            Tally {
+                count,
+                line: rows.first().map(|row| row.line),
+            },
+            "row(s) above the header were skipped",
         );
     }
 

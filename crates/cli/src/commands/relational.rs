@@ -89,8 +89,14 @@ impl RelationalFlags {
                 .seed(seed)
         };
         let reader = self.text.reader().given(self.root_type, Reader::root_type);
+        // The reader finds these by itself, and they must not be overwritten either.
+        let beside = ["def", "decl", "dcl"].map(|extension| self.path.with_extension(extension));
+        let files = [self.path.clone(), self.path.join("schema.toml")]
+            .into_iter()
+            .chain(beside)
+            .collect();
         let run = Run {
-            files: vec![self.path],
+            files,
             reader,
             common: self.common,
             modelling: Modelling::default(),

@@ -4,9 +4,12 @@ use std::fmt::Debug;
 
 use faer::diag::Diag;
 use faer::dyn_stack::{MemBuffer, MemStack};
+use faer::linalg::cholesky::llt::{
+    self,
+    factor::{cholesky_in_place, cholesky_in_place_scratch},
+};
 use faer::linalg::evd::{ComputeEigenvectors, self_adjoint_evd, self_adjoint_evd_scratch};
-use faer::linalg::solvers::DenseSolveCore;
-use faer::{Mat, Par, Side};
+use faer::{Mat, Par};
 use ndarray::{Array1, Array2, ArrayView2, s};
 
 use crate::{Error, Result};
@@ -50,13 +53,31 @@ pub(super) fn eigh(
 /// Returns the inverse of a small symmetric matrix, or `None` unless it is positive definite.
 pub fn invert_definite(matrix: ArrayView2<'_, f64>) -> Option<Array2<f64>> {
     let n = matrix.nrows();
-    let inverse = Mat::from_fn(n, n, |i, j| matrix[[i, j]])
-        .llt(Side::Lower)
-        .ok()?
-        .inverse();
+    let (mut factor, mut inverse) = (Mat::from_fn(n, n, |i, j| matrix[[i, j]]), Mat::zeros(n, n));
+    // faer's shorter methods read a process-wide number of threads.
+    let (serial, tuning) = (Par::Seq, Default::default());
+    let room = cholesky_in_place_scratch::<f64>(n, serial, tuning)
+        .or(llt::inverse::inverse_scratch::<f64>(n, serial));
+    let mut scratch = MemBuffer::new(room);
+    cholesky_in_place(
+        factor.as_mut(),
+        Default::default(),
+        serial,
+        MemStack::new(&mut scratch),
+        tuning,
+    )
+    .ok()?;
+    llt::inverse::inverse(
+        inverse.as_mut(),
+        factor.as_ref(),
+        serial,
+        MemStack::new(&mut scratch),
+    );
+    let inverse = Array2::from_shape_fn((n, n), |(i, j)| inverse[(i.max(j), i.min(j))]);
     inverse
-        .is_all_finite()
-        .then(|| Array2::from_shape_fn((n, n), |at| inverse[at]))
+        .iter()
+        .all(|entry| entry.is_finite())
+        .then_some(inverse)
 }
 
 /// The default backend: faer, in pure Rust.

@@ -3,7 +3,7 @@
 use std::any::Any;
 
 use super::{Eigenpairs, End};
-use crate::fit::{Diagnostics, Stage};
+use crate::fit::Diagnostics;
 use crate::kernel::{Block, LANES, Real};
 
 /// What a solve must deliver.
@@ -75,18 +75,12 @@ pub struct Ritz<T: Real> {
 impl<T: Real> Ritz<T> {
     /// The leading `k` values and how the solve ended, as a fit reports them.
     pub fn diagnostics(&self, k: usize) -> Diagnostics {
-        let mut diagnostics = Diagnostics {
-            eigenvalues: self.values[..k].to_vec(),
-            ..Diagnostics::default()
-        };
-        let residual = self.residuals[..k].iter().copied().fold(0.0, f64::max);
-        diagnostics.record(
-            Stage::Eigenvectors,
+        Diagnostics::of_solve(
+            &self.values[..k],
+            &self.residuals[..k],
             self.iterations,
             self.converged,
-            residual,
-        );
-        diagnostics
+        )
     }
 
     /// The leading `k` pairs, each vector with its largest entry positive.

@@ -21,7 +21,7 @@ pub use goal::{Goal, Ritz, Stop, block_width};
 pub use svd::{Gram, RectangularOperator, Svd, TwoSided};
 
 use crate::error::{DEFAULT_MEMORY_LIMIT, ensure_k, ensure_memory, ensure_positive, ensure_some};
-use crate::fit::{Diagnostics, Monitor, Stage, UNWATCHED};
+use crate::fit::{Diagnostics, Monitor, UNWATCHED};
 use crate::kernel::{Block, LANES, Real, in_pool};
 use crate::{Operator, Result};
 use problem::Problem;
@@ -91,18 +91,12 @@ impl Eigenpairs {
 
     /// The eigenvalues and how the solve ended, as a fit reports them.
     pub fn diagnostics(&self) -> Diagnostics {
-        let mut diagnostics = Diagnostics {
-            eigenvalues: self.values.clone(),
-            ..Diagnostics::default()
-        };
-        let residual = self.residuals.iter().copied().fold(0.0, f64::max);
-        diagnostics.record(
-            Stage::Eigenvectors,
+        Diagnostics::of_solve(
+            &self.values,
+            &self.residuals,
             self.iterations,
             self.converged,
-            residual,
-        );
-        diagnostics
+        )
     }
 }
 

@@ -20,6 +20,16 @@ const SPARE_PANELS: usize = 8;
 
 /// A solve on a budget is given up if it is this many times off its goal and cannot reach it.
 const HOPELESS: f64 = 25.0;
+/// A round that leaves more than this share of the residual has stalled.
+const STALLED: f64 = 0.7;
+/// Rounds in a crowd before the block is widened; a new panel then gets two.
+const CROWDED_ROUNDS: usize = 6;
+/// The growth within one filter that leaves the weakest vector a few digits, in `f32` and `f64`.
+const SAFE_GROWTH: [f64; 2] = [2e4, 2e8];
+/// The first cut lies at most this far from the mean to the top, so that it leaves room to grow.
+const HIGHEST_GUESS: f64 = 0.7;
+/// Damping less of the spectrum is worth its test only if it saves this share of the range.
+const LEAST_SAVING: f64 = 0.2;
 /// The bulk of a random graph's spectrum is a semicircle. It ends two standard deviations from its
 /// mean: a little above the first of these, and a little within the second.
 const BULK: [f64; 2] = [1.9, 2.2];
@@ -73,10 +83,10 @@ impl Steering {
     ) -> Result<Self> {
         let (mean, deviation) = subspace.moments();
         let cut = (mean + BULK[0] * deviation)
-            .min(mean + 0.7 * (high - mean))
+            .min(mean + HIGHEST_GUESS * (high - mean))
             .clamp(low + 0.01 * (high - low), high);
         let bulk_low = mean - BULK[1] * deviation;
-        let worthwhile = bulk_low - low > 0.2 * (cut - low)
+        let worthwhile = bulk_low - low > LEAST_SAVING * (cut - low)
             && deviation > 1e-2 * (high - low)
             && problem.dim >= ROWS_PER_VECTOR * goal.width;
         let hopeful = hopeful
@@ -133,7 +143,7 @@ impl Steering {
             {
                 return Ok(Ending::OutOfRounds);
             }
-            let stalled = worst > 0.7 * previous && worst < 100.0 * SINGLE_REACH;
+            let stalled = worst > STALLED * previous && worst < 100.0 * SINGLE_REACH;
             if T::SINGLE
                 && self.is_strict()
                 && (stalled || worst <= 10.0 * SINGLE_REACH && needs_double)
@@ -181,7 +191,7 @@ impl Steering {
 
     /// The highest degree after which the block still has full rank in precision `T`.
     fn safe_degree<T: Real>(&self) -> usize {
-        let growth: f64 = if T::SINGLE { 2e4 } else { 2e8 };
+        let growth: f64 = SAFE_GROWTH[usize::from(!T::SINGLE)];
         ((growth.ln() / self.filter.rate(self.filter.high)).ceil() as usize).clamp(1, MAX_DEGREE)
     }
 
@@ -278,8 +288,8 @@ impl Steering {
         let wider = (width + LANES)
             .min(problem.dim)
             .min(self.goal.width + SPARE_PANELS * LANES);
-        if self.crowded >= 6 && wider > width {
-            self.crowded = 4;
+        if self.crowded >= CROWDED_ROUNDS && wider > width {
+            self.crowded = CROWDED_ROUNDS - 2;
             subspace.redraw(problem, width, wider)?;
         }
         Ok(())

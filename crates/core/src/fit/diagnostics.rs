@@ -45,6 +45,26 @@ impl Default for Diagnostics {
 }
 
 impl Diagnostics {
+    /// Eigenvalues, and how the solve behind them ended.
+    pub(crate) fn of_solve(
+        values: &[f64],
+        residuals: &[f64],
+        iterations: usize,
+        converged: bool,
+    ) -> Self {
+        let mut diagnostics = Self {
+            eigenvalues: values.to_vec(),
+            ..Self::default()
+        };
+        diagnostics.record(
+            Stage::Eigenvectors,
+            iterations,
+            converged,
+            residuals.iter().copied().fold(0.0, f64::max),
+        );
+        diagnostics
+    }
+
     /// Drops the figures for views, which say nothing of a single graph.
     pub(crate) fn forget_views(&mut self) {
         (self.view_weights, self.view_modularities) = Default::default();

@@ -73,6 +73,8 @@ fn flatten(parents: &mut [u32]) {
 
 /// Below this many nodes, a panel stays in the second-level cache in any order.
 const CACHED_NODES: usize = 16_384;
+/// Up to this many nodes, no order is looked for.
+pub(crate) const ORDERED_NODES: usize = 2 * CACHED_NODES;
 
 /// Returns `nodes`, which are whole components, in breadth-first order if that keeps neighbours
 /// close, as on meshes and nearest-neighbour graphs. On a small world the frontier soon outgrows
@@ -80,7 +82,7 @@ const CACHED_NODES: usize = 16_384;
 ///
 /// Also returns the number of steps in which the search passes the middle half of the nodes.
 pub(crate) fn local_order(layers: &[&Csr], nodes: &[u32]) -> Option<(Vec<u32>, usize)> {
-    if nodes.len() <= 2 * CACHED_NODES {
+    if nodes.len() <= ORDERED_NODES {
         return None;
     }
     let mut seen = vec![false; layers[0].row_count()];

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::{Csr, EdgeList, Graph, Signs};
 use crate::error::{DEFAULT_MEMORY_LIMIT, ensure, ensure_memory};
 use crate::kernel::{LANES, Lanes, Row, zeroed};
-use crate::kmeans::{Points, Targets, unit_of};
+use crate::kmeans::{Points, Targets, squared_distance, unit_of};
 use crate::{Error, Result, vectorized};
 
 /// Points in a leaf of the tree: whole groups of 16.
@@ -245,11 +245,6 @@ impl Tree {
             }
         }
     }
-}
-
-#[inline(always)]
-fn squared_distance(x: &[f64], y: &[f64]) -> f64 {
-    x.iter().zip(y).map(|(x, y)| (x - y) * (x - y)).sum()
 }
 
 /// Puts `candidate` in its place in a sorted list, and drops the last.

@@ -10,6 +10,8 @@ use crate::kernel::{Real, prefetch, split_by, zeroed};
 const BATCH: usize = 256;
 /// More threads would spend most of their time on the entries of others.
 const MAX_PARTS: usize = 8;
+/// Fewer entries are not worth a thread.
+const LEAST_SHARE: usize = 100_000;
 
 /// Takes entries for some consecutive rows, and ignores the rest.
 pub(super) struct Sieve<'a, T> {
@@ -94,7 +96,7 @@ pub(super) fn scatter<T: Real>(
 ) -> (Vec<usize>, (Vec<u32>, Vec<T>)) {
     let parts = rayon::current_num_threads()
         .min(MAX_PARTS)
-        .min(1 + count / 100_000);
+        .min(1 + count / LEAST_SHARE);
     let (mut next, share) = (zeroed(rows), rows.div_ceil(parts).max(1));
     next.par_chunks_mut(share)
         .enumerate()

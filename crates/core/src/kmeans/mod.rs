@@ -8,7 +8,7 @@ mod search;
 use ndarray::{Array2, ArrayBase, ArrayView2, Axis, Data, Ix2};
 
 pub use embedding::{cluster_directions, ensure_k_clusters};
-pub(crate) use points::{Points, Targets};
+pub(crate) use points::{Points, Targets, squared_distance};
 
 use crate::error::{ensure, ensure_k, ensure_non_negative, ensure_size, ensure_some};
 use crate::fit::{

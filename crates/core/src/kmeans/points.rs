@@ -166,3 +166,8 @@ impl<T: Real> Group<'_, T> {
         sums
     }
 }
+
+#[inline(always)]
+pub(crate) fn squared_distance(x: &[f64], y: &[f64]) -> f64 {
+    x.iter().zip(y).map(|(x, y)| (x - y) * (x - y)).sum()
+}

@@ -5,7 +5,7 @@ use rand::RngExt;
 use rayon::prelude::*;
 
 use super::lloyd::{Limits, Solution};
-use super::points::{Points, Targets};
+use super::points::{Points, Targets, squared_distance};
 use crate::fit::{Monitor, Stage, report};
 use crate::kernel::{LANES, Lanes, Real, Row};
 use crate::random::{Random, stream};
@@ -15,8 +15,9 @@ use crate::{Result, vectorized};
 const SAMPLE_PER_CLUSTER: usize = 128;
 const LEAST_SAMPLE: usize = 2048;
 
-/// Starts run in batches of this size, until that many agree on the best solution.
+/// Starts run in batches of this size, until `AGREEING` have found the best solution.
 const BATCH: usize = 4;
+const AGREEING: usize = 3;
 
 /// Starts can also agree on a poor solution. Up to this many operations a step, all are run.
 const CHEAP: usize = 100_000;
@@ -67,7 +68,7 @@ impl Search<'_> {
                 .with_min_len(together);
             best.extend(batch.map(start).collect::<Result<Vec<_>>>()?);
             best.sort_by(|a, b| a.inertia.total_cmp(&b.inertia));
-            best.truncate(BATCH - 1);
+            best.truncate(AGREEING);
             if points.len() * points.dim() * self.k > CHEAP
                 && best[best.len() - 1].inertia <= best[0].inertia * (1.0 + 1e-5)
             {
@@ -104,11 +105,7 @@ impl Search<'_> {
                 .unwrap_or(0);
             let centre = |c: usize| &best.centres[c * dim..][..dim];
             let joining = |(a, b): (usize, usize)| {
-                let square: f64 = centre(a)
-                    .iter()
-                    .zip(centre(b))
-                    .map(|(x, y)| (x - y) * (x - y))
-                    .sum();
+                let square = squared_distance(centre(a), centre(b));
                 (square / (clusters[a].0.recip() + clusters[b].0.recip()), a)
             };
             let pairs = (0..self.k)

@@ -3,7 +3,7 @@
 use super::starts::even_runs;
 use super::{Layer, Starts, Trust};
 use crate::fit::{Partition, UNASSIGNED, Warning, place_the_rest, renumber};
-use crate::graph::{Csr, Groups, components_within, local_order};
+use crate::graph::{Csr, Groups, ORDERED_NODES, components_within, local_order};
 
 /// A component is *major* if it has this share of the volume of an average cluster.
 const MAJOR_SHARE: f64 = 0.05;
@@ -111,6 +111,11 @@ impl Backbone {
             trust: Trust::Poor,
             diagnostics: Default::default(),
         })
+    }
+
+    /// Whether it is known to be large, and yet crossed in a few steps.
+    pub fn is_small_world(&self, k: usize) -> bool {
+        self.nodes.len() > ORDERED_NODES && self.too_long_for(k).is_none()
     }
 
     /// The number of components in the backbone.

@@ -15,6 +15,11 @@ use crate::scores::Cut;
 /// make the mean field destroy it.
 const UNREFINED_SHARE: f64 = 0.9;
 
+/// The search for k communities raises the resolution up to this, by at most so many doublings at
+/// once. A graph that has fewer even then is nearly complete.
+const MAX_RESOLUTION: f64 = 1024.0;
+const MAX_DOUBLINGS: u32 = 5;
+
 pub(super) struct Candidate {
     pub(super) start: Start,
     pub(super) labels: Vec<u32>,
@@ -26,12 +31,8 @@ impl Refinement<'_> {
     /// Refines every start and returns the best result; the earliest on a tie.
     pub(super) fn select(self, k: usize, cut: Option<Cut>, own: &Starts) -> Result<Candidate> {
         let signed = self.is_signed();
-        // A signed graph is searched by its friends alone, so only where its eigenvectors failed.
-        let search = if signed {
-            !own.diagnostics.converged
-        } else {
-            own.trust < Trust::Sure
-        };
+        let search = own.trust < Trust::Sure;
+        // Foes have no part in the search, only in the refinement and the choice.
         let friends: Vec<Layer> = self
             .layers
             .iter()
@@ -115,7 +116,7 @@ impl Refinement<'_> {
     ) -> Result<Vec<(Start, Vec<u32>)>> {
         let mut engine = self.engine(0);
         let mut resolution = 1.0;
-        while resolution <= 1024.0 {
+        while resolution <= MAX_RESOLUTION {
             let (communities, count) = engine.communities(level, resolution, 0)?;
             if count >= k {
                 let coarse = level.contract(&communities, count);
@@ -127,18 +128,23 @@ impl Refinement<'_> {
                 };
                 let (even, thin) = rayon::join(
                     || {
-                        project(polish(
-                            &coarse,
-                            merge(&coarse, k, Modularity::new(resolution, level.volume())),
-                            k,
-                        ))
+                        {
+                            let merged =
+                                merge(&coarse, k, Modularity::new(resolution, level.volume()));
+                            // The sum of several layers does not show the score that they are judged by.
+                            project(if self.layers.len() == 1 {
+                                polish(&coarse, merged, k)
+                            } else {
+                                merged
+                            })
+                        }
                     },
                     || self.lower(level, cut, project(merge(&coarse, k, cut)), k),
                 );
                 return Ok(vec![(Start::Modularity, even), (Start::Cut, thin?)]);
             }
             // The number of communities grows no faster than the resolution.
-            resolution *= f64::from(1 << (k / count).ilog2().clamp(1, 5));
+            resolution *= f64::from(1 << (k / count).ilog2().clamp(1, MAX_DOUBLINGS));
         }
         Ok(Vec::new())
     }

@@ -2,10 +2,10 @@
 
 use partita_core::toolkit::EdgeList;
 
-use crate::Reader;
 use crate::error::{ErrorKind, Result};
 use crate::report::{Report, Tally};
 use crate::text::{Decimals, Interner, Key};
+use crate::{Column, Reader};
 
 /// The kind of graph that the caller asked for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -112,6 +112,7 @@ impl Arcs {
 pub(super) struct Piece {
     kind: Kind,
     skip_bad_weights: bool,
+    unweighted: bool,
     pub(super) arcs: Arcs,
     pub(super) nodes: Interner,
     /// The second ends of a bipartite graph, which are another kind of thing.
@@ -140,6 +141,7 @@ impl Piece {
         Self {
             kind,
             skip_bad_weights,
+            unweighted: reader.weight == Some(Column::None),
             arcs,
             nodes,
             columns,
@@ -184,6 +186,13 @@ impl Piece {
         let weight = raw.map_or(Some(1.0), |raw| self.decimals.parse(raw, line));
         match weight {
             Some(0.0) => self.zeros.add(line),
+            Some(_) if self.unweighted => self.arcs.push(Arc {
+                u,
+                v,
+                weight: 1.0,
+                view,
+                line: line as u32,
+            }),
             Some(weight) if weight > 0.0 || self.kind == Kind::Signed => self.arcs.push(Arc {
                 u,
                 v,

@@ -6,6 +6,7 @@ mod edges;
 mod indexed;
 mod layout;
 mod numbered;
+mod roles;
 mod table;
 
 use partita_core::{BipartiteGraph, Graph, MultiViewGraph, SignedGraph, StarGraph};
@@ -93,6 +94,13 @@ impl Reader {
         let (mut relations, mut views, mut leaf_names, mut reports) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for mut file in files {
+            if views.contains(&file.stem) {
+                let message =
+                    "a file's stem names its kind of leaf, and this one is taken; rename the file";
+                return Err(ErrorKind::BadName
+                    .because(message)
+                    .in_file(&file.report.file));
+            }
             file.note_pooling();
             let columns = file.columns.len();
             relations.push(

@@ -8,7 +8,7 @@ use super::{indexed, table};
 use crate::error::{ErrorKind, Result, quote};
 use crate::report::{NoteKind, Report, Tally};
 use crate::text::{Interner, Numbering};
-use crate::{Format, Reader, Source};
+use crate::{Column, Format, Reader, Source};
 
 /// One file's arcs, without unwanted loops.
 pub(super) struct NumberedFile {
@@ -60,7 +60,8 @@ impl Reader {
         let mut nodes = Numbering::new(&interners);
         let (mut further, mut node_report) = (Interner::default(), None);
         if let Some(path) = &self.nodes {
-            let table = self.node_table(path, &nodes.names)?;
+            let table = self.further_nodes(path, &nodes.names)?;
+            further.is_aside = true;
             table
                 .unmatched()
                 .iter()
@@ -105,6 +106,18 @@ impl Reader {
             Format::Metis => indexed::parse_metis(text, self, kind, report),
             _ => table::parse(text, self, kind, report),
         }?;
+        let is_chosen = |column: &&Option<Column>| {
+            column
+                .as_ref()
+                .is_some_and(|column| *column != Column::None)
+        };
+        if parsed.report.format != Format::Table
+            && [&self.source, &self.weight, &self.view]
+                .iter()
+                .any(is_chosen)
+        {
+            return Err(ErrorKind::Ambiguous.because("this format has no columns to choose; to read it as a plain table, set the `format`"));
+        }
         let mut decimals = parsed.pieces[0].decimals;
         let [mut bad_weights, mut headers, mut comments, mut zeros] = [Tally::default(); 4];
         for piece in &parsed.pieces {

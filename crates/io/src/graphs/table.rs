@@ -1,9 +1,11 @@
 //! Edge tables, KONECT files and labelled matrices.
 
+use foldhash::HashSet;
 use rayon::prelude::*;
 
 use super::arcs::{Arcs, Kind, Parsed, Piece};
-use super::layout::{Layout, Roles, Sample};
+use super::layout::{Layout, Sample};
+use super::roles::Roles;
 use crate::error::{ErrorKind, Result, quote};
 use crate::report::{NoteKind, Report};
 use crate::text::{Decimals, Record, Records, clean, comment, is_number, sniff_delimiter};
@@ -32,7 +34,7 @@ pub(super) fn parse(text: &str, reader: &Reader, kind: Kind, mut report: Report)
         .layout
         .push(format!("fields are separated by {delimiter}"));
     if reader.format.map_or_else(
-        || is_matrix(&rows, kind),
+        || reader.source.is_none() && is_matrix(&rows, kind),
         |format| format == Format::LabelledMatrix,
     ) {
         return parse_matrix(
@@ -351,7 +353,13 @@ fn parse_matrix(mut rows: Records<'_>, mut piece: Piece, mut report: Report) -> 
         Ok(piece.targets().name(&name))
     };
     let columns = names.iter().map(column).collect::<Result<Vec<_>>>()?;
-    let mut fields = Vec::new();
+    let twice = |line: usize| {
+        Err(ErrorKind::BadName.at(line, "the matrix has two rows, or two columns, of one name"))
+    };
+    if HashSet::from_iter(&columns).len() < columns.len() {
+        return twice(header.line);
+    }
+    let (mut fields, mut seen) = (Vec::new(), HashSet::default());
     while let Some(line) = rows.next_raw(&mut fields)? {
         if fields.len() <= columns.len()
             || fields[columns.len() + 1..]
@@ -366,6 +374,9 @@ fn parse_matrix(mut rows: Records<'_>, mut piece: Piece, mut report: Report) -> 
             return Err(ErrorKind::BadRow.at(line, message));
         }
         let u = piece.nodes.key(fields[0], "name of the row", line)?;
+        if !seen.insert(u) {
+            return twice(line);
+        }
         // An empty cell, as in a triangular matrix, is no edge.
         for (&v, cell) in columns
             .iter()

@@ -36,11 +36,11 @@ fn atoms(text: &str) -> impl Iterator<Item = Result<Atom<'_>>> {
     lines.map(|(line, text)| {
         let parts = text
             .split_once('(')
-            .and_then(|(predicate, rest)| Some((predicate.trim(), rest.split_once(')')?.0)));
+            .and_then(|(predicate, rest)| Some((predicate.trim(), arguments(rest)?)));
         let (predicate, arguments) = parts.ok_or_else(|| {
             ErrorKind::BadRow.at(
                 line,
-                format_args!("{} is not of the form Name(a, b)", quote(text)),
+                format_args!("{} is not one fact of the form Name(a, b)", quote(text)),
             )
         })?;
         Ok(Atom {
@@ -49,6 +49,16 @@ fn atoms(text: &str) -> impl Iterator<Item = Result<Atom<'_>>> {
             arguments: arguments.split(',').map(clean).collect(),
         })
     })
+}
+
+/// What stands before the parenthesis that closes a fact, unless another fact follows on the line.
+fn arguments(rest: &str) -> Option<&str> {
+    let mut depth = 1;
+    let (inside, after) = rest.split_once(|c: char| {
+        depth += i32::from(c == '(') - i32::from(c == ')');
+        depth == 0
+    })?;
+    (!after.split("//").next()?.contains('(')).then_some(inside)
 }
 
 /// Lines `Class(key)` as rows of a key and a class.

@@ -65,7 +65,7 @@ impl Reader {
                 .map_err(|error| crate::Error::from(error).in_file(path.display()))
         };
         if let Some(nodes) = &self.nodes {
-            let table = self.node_table(nodes, &build(facts.clone())?.root_names())?;
+            let table = self.further_nodes(nodes, &build(facts.clone())?.root_names())?;
             table
                 .unmatched()
                 .iter()
@@ -82,6 +82,12 @@ impl Reader {
 
     /// Hands the text of one file of several to `parse`.
     fn with_text<T>(&self, path: &Path, parse: impl FnOnce(&str) -> Result<T>) -> Result<T> {
-        Source::from(path).read(&self.for_side_tables(), parse)
+        Source::from(path).read(
+            &Self {
+                delimiter: self.delimiter,
+                ..self.for_side_tables()
+            },
+            parse,
+        )
     }
 }

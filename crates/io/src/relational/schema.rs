@@ -12,6 +12,7 @@ use super::Loaded;
 use super::table::{Row, for_each_row};
 use crate::error::{ErrorKind, Result, quote};
 use crate::report::{NoteKind, Tally};
+use crate::text::{find_name, whole_number};
 use crate::{Format, Reader, Report};
 
 #[derive(Deserialize)]
@@ -198,20 +199,12 @@ struct Facts<'a> {
 impl Facts<'_> {
     fn vertex(&mut self, kind: &str, row: &Row<'_>, column: usize) -> Result<Vertex> {
         let key = row.key(column)?;
-        // pandas turns a column of ids into floats as soon as one is missing.
-        let whole = key
-            .strip_suffix(".0")
-            .filter(|digits| digits.parse::<i64>().is_ok())
-            .unwrap_or(key);
-        let known = self
-            .builder
-            .get(kind, key)
-            .or_else(|| self.builder.get(kind, whole));
+        let known = find_name(key, |key| self.builder.get(kind, key));
         Ok(known.unwrap_or_else(|| {
             if self.schema.entity.contains_key(kind) {
                 self.strangers.add(row.line);
             }
-            self.builder.vertex(kind, whole)
+            self.builder.vertex(kind, whole_number(key).unwrap_or(key))
         }))
     }
 

@@ -179,14 +179,7 @@ fn find_header<'a>(
             }),
     };
     let columns = names.iter().map(find).collect::<Result<_>>()?;
-    report.tally(
-        NoteKind::SkippedLines,
-        Tally {
-            count: above,
-            line: Some(top[0].line),
-        },
-        "row(s) above the header were skipped",
-    );
+    report.note_titles(above, &top);
     records.nth(above);
     records.take_comments();
     Ok((header.clone(), columns))

@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 use std::io::{self, Write};
 
+use csv::QuoteStyle;
+
 use super::{Clustered, Side};
-use crate::text::is_formula;
+use crate::text::{comment, is_formula};
 
 impl Clustered<'_> {
     /// Makes [`write_labels`](Self::write_labels) leave all names as they are, even those that a
@@ -34,7 +36,16 @@ impl Clustered<'_> {
     /// # Errors
     /// If writing fails.
     pub fn write_labels(&self, out: impl Write) -> io::Result<()> {
-        let mut csv = csv::Writer::from_writer(out);
+        // Without quotes, such a name would be read back as a comment.
+        let has_marks = self.leaves().next().is_none()
+            && self.nodes.names.iter().any(|name| comment(name).is_some());
+        let mut csv = csv::WriterBuilder::new()
+            .quote_style(if has_marks {
+                QuoteStyle::NonNumeric
+            } else {
+                QuoteStyle::Necessary
+            })
+            .from_writer(out);
         // The plain error, so that callers can recognise a closed pipe.
         self.write_rows(&mut csv)
             .map_err(|error| match error.into_kind() {

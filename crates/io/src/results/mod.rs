@@ -22,6 +22,7 @@ pub use summary::{ClusterSummary, Members, Summary};
 
 use crate::Dataset;
 use crate::error::quote;
+use crate::text::find_name;
 use network::{Labels, Model};
 
 /// The result of any method together with its input, so that it can speak in names.
@@ -90,6 +91,10 @@ impl<'a> Side<'a> {
 
     fn name(&self, node: u32) -> &str {
         self.names.name(node).unwrap_or_default()
+    }
+
+    fn find(&self, name: &str) -> Option<u32> {
+        find_name(name, |name| self.names.index(name))
     }
 
     /// The labels in the numbering of the rows.

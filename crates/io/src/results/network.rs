@@ -248,8 +248,9 @@ impl Network for Hypergraph {
     }
 
     fn model(&self, _: &Partition) -> Result<Model> {
-        Err(Error::Empty {
-            what: "model of its clusters; `NeighborClassifier` labels new roots",
+        Err(Error::Unsupported {
+            what: "a model of the clusters",
+            of: "relational data, where `NeighborClassifier` labels new roots",
         })
     }
 }

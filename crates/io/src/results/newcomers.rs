@@ -13,8 +13,9 @@ impl Clustered<'_> {
     /// For overlapping groups, which have strengths instead, and for relational data.
     pub fn with_confidence(mut self) -> Result<Self> {
         if self.nodes.cover.is_some() {
-            return Err(Error::Empty {
-                what: "confidence, since overlapping groups have strengths instead",
+            return Err(Error::Unsupported {
+                what: "a model of the clusters",
+                of: "overlapping groups, which have strengths instead",
             });
         }
         if self.model.is_none() {
@@ -29,19 +30,28 @@ impl Clustered<'_> {
     }
 
     /// Labels the nodes that only `new` has, from their edges to known ones and without a refit.
-    /// Views and nodes are matched by name. The table of labels gains their rows.
+    /// Nodes are matched by name, and so are views, unless all are new and as many: then by order.
+    /// The table of labels gains their rows.
     ///
     /// # Errors
     /// As [`with_confidence`](Self::with_confidence), and if `new` has a view that is not known.
     pub fn with_new_nodes(self, new: &Dataset<impl Network>) -> Result<Self> {
         let mut result = self.with_confidence()?;
         let (relations, known) = (new.graph.relations(&new.views), &result.relations);
+        let is_known = |name: &str| known.iter().any(|(relation, _)| relation.name == name);
+        let by_order = relations.len() == known.len()
+            && !relations.iter().any(|relation| is_known(&relation.name));
         let mut layers = Vec::new();
         for (at, relation) in relations.iter().enumerate() {
-            let alike = |place: &usize| {
-                known[*place].0.columns == relation.columns
-                    && (known.len() == 1 || known[*place].0.name == relation.name)
+            let is_same = |place: usize| {
+                if by_order {
+                    place == at
+                } else {
+                    known.len() == 1 || known[place].0.name == relation.name
+                }
             };
+            let alike =
+                |&place: &usize| known[place].0.columns == relation.columns && is_same(place);
             let place = (0..known.len())
                 .find(alike)
                 .ok_or_else(|| Error::UnknownName {
@@ -52,12 +62,12 @@ impl Clustered<'_> {
                 Some(leaves) => new
                     .leaf_names(at, relation)
                     .iter()
-                    .map(|name| leaves.names.index(name))
+                    .map(|name| leaves.find(name))
                     .collect(),
                 None => new
                     .names
                     .iter()
-                    .map(|name| result.nodes.names.index(name))
+                    .map(|name| result.nodes.find(name))
                     .collect(),
             };
             layers.push((place, &relation.links, positions));
@@ -65,7 +75,7 @@ impl Clustered<'_> {
         let model = result.model.as_ref().expect("it was just fitted");
         for (node, name) in (0..)
             .zip(new.names.iter())
-            .filter(|(_, name)| result.nodes.names.index(name).is_none())
+            .filter(|(_, name)| result.nodes.find(name).is_none())
         {
             let edges = layers.iter().flat_map(|(place, links, positions)| {
                 links.row_or_empty(node).filter_map(|(other, weight)| {

@@ -9,7 +9,9 @@ mod source;
 
 pub use delimiter::Delimiter;
 pub(crate) use delimiter::sniff_delimiter;
-pub(crate) use names::{Interner, Key, Numbering, checked_name, is_formula, similar_names};
+pub(crate) use names::{
+    Interner, Key, Numbering, checked_name, find_name, is_formula, similar_names, whole_number,
+};
 pub(crate) use number::{Decimals, is_number};
 pub(crate) use records::{Record, Records, TITLE_ROWS, clean, column_named, comment, fold};
 pub use source::Source;

@@ -23,6 +23,8 @@ pub(crate) struct Interner {
     /// One bit for each small integer.
     integers: Vec<u64>,
     texts: NodeNames,
+    /// Whether these names have no say in how those of the edges are read.
+    pub(crate) is_aside: bool,
 }
 
 impl Interner {
@@ -117,6 +119,23 @@ pub(crate) fn checked_name<'a>(
     Ok(name)
 }
 
+/// The digits of an id such as `7.0`. pandas turns a column of ids into floats as soon as one is missing.
+pub(crate) fn whole_number(name: &str) -> Option<&str> {
+    name.strip_suffix(".0")
+        .filter(|digits| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// Looks a name up as it stands, and then as pandas may have changed it or the known one.
+pub(crate) fn find_name<T>(name: &str, look_up: impl Fn(&str) -> Option<T>) -> Option<T> {
+    look_up(name).or_else(|| match whole_number(name) {
+        Some(digits) => look_up(digits),
+        None => name
+            .parse::<u64>()
+            .ok()
+            .and_then(|_| look_up(&format!("{name}.0"))),
+    })
+}
+
 /// Whether a spreadsheet would run `name`. Leading quotes are skipped, so that adding one keeps
 /// `'=1` and `=1` apart.
 pub(crate) fn is_formula(name: &str) -> bool {
@@ -160,13 +179,12 @@ impl Numbering {
         let (names, nodes) = if texts().next().is_none() {
             (spelled, (0..integers.len() as u32).collect())
         } else {
-            // pandas turns a column of ids into floats as soon as one is missing.
-            let whole = |text| {
-                str::strip_suffix(text, ".0")
-                    .filter(|digits| !digits.is_empty())
-                    .unwrap_or(text)
-            };
-            let floats = texts().all(|text| whole(text).bytes().all(|byte| byte.is_ascii_digit()));
+            let whole = |text| whole_number(text).unwrap_or(text);
+            let mut in_edges = interners
+                .iter()
+                .filter(|interner| !interner.is_aside)
+                .flat_map(|interner| interner.texts.iter());
+            let floats = in_edges.all(|text| whole(text).bytes().all(|byte| byte.is_ascii_digit()));
             NodeNames::sorted_with_nodes(&Vec::from_iter(
                 spelled
                     .iter()

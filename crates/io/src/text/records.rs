@@ -80,7 +80,7 @@ impl<'a> Records<'a> {
             && let Some(end) = memchr::memchr(b'\n', ahead)
         {
             let (piece, rest) = self.rest.split_at(size + end + 1);
-            if quotes_span_lines(piece) {
+            if quotes_span_lines(piece, self.delimiter) {
                 break;
             }
             pieces.push(Self {
@@ -239,13 +239,24 @@ fn line_ends(text: &str) -> usize {
         .sum()
 }
 
-fn quotes_span_lines(text: &str) -> bool {
+fn quotes_span_lines(text: &str, delimiter: Delimiter) -> bool {
+    let stays_open = |fields: &mut Vec<_>, rest| {
+        Records {
+            rest,
+            line: 0,
+            delimiter,
+            comments: Tally::default(),
+        }
+        .split(fields)
+        .is_err()
+    };
     text.as_bytes()
         .par_chunks(LEAST_PIECE)
         .any(|bytes| memchr::memchr(b'"', bytes).is_some())
         && text
             .par_lines()
-            .any(|line| line.bytes().filter(|&byte| byte == b'"').count() % 2 == 1)
+            .map_init(Vec::new, stays_open)
+            .any(|open| open)
 }
 
 /// The position after the quote that closes the one at `open`. A doubled quote is text.

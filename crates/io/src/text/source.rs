@@ -12,8 +12,8 @@ use flate2::read::MultiGzDecoder;
 use memmap2::Mmap;
 
 use super::foreign::refuse_other_formats;
-use crate::Reader;
 use crate::error::{ErrorKind, Result, quote};
+use crate::{Delimiter, Reader};
 
 /// Larger files are mapped into memory, since copying them would take a third of the time.
 const LARGE: u64 = 8 << 20;
@@ -120,6 +120,13 @@ impl<'a> Source<'a> {
 }
 
 fn decode<'a>(bytes: &'a [u8], reader: &Reader) -> Result<Cow<'a, str>> {
+    if let Some(Delimiter::Byte(byte)) = reader.delimiter
+        && (!byte.is_ascii() || byte.is_ascii_alphanumeric() || byte == b'"')
+    {
+        return Err(ErrorKind::Unsupported.because(
+            "the `delimiter` must be an ASCII character other than a letter, a digit or a quote",
+        ));
+    }
     let label = &reader.encoding;
     let encoding = Encoding::for_label(label.as_bytes()).ok_or_else(|| {
         ErrorKind::Encoding.because(format_args!("the `encoding` {} is unknown", quote(label)))

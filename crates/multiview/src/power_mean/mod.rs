@@ -391,7 +391,13 @@ impl PowerMean {
                 {
                     return Ok(starts);
                 }
-                self.starts(&backbone.restrict_layers(&layers), has_foes, monitor)
+                let mut starts =
+                    self.starts(&backbone.restrict_layers(&layers), has_foes, monitor)?;
+                // In a long graph a few foes can make a clear gap, with vectors that see nothing else.
+                if has_foes && self.power.is_none() && !backbone.is_small_world(self.k) {
+                    starts.trust = starts.trust.min(Trust::Fair);
+                }
+                Ok(starts)
             })?
         };
         fit.diagnostics.objective = None;

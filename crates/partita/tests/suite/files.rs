@@ -191,6 +191,77 @@ fn forms_that_hold_the_same_graph_are_read_alike() {
 }
 
 #[test]
+fn further_nodes_are_all_kept_and_leave_the_others_alone() {
+    let names = |edges: &str, nodes: &str| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, nodes).unwrap();
+        Vec::from_iter(
+            Reader::new()
+                .nodes(file.path())
+                .graph(text(edges))
+                .unwrap()
+                .names
+                .iter(),
+        )
+        .join(" ")
+    };
+    assert_eq!(
+        names("a,b\nb,c\n", "node,age\nX,31\nY,32\na,20\n"),
+        "X Y a b c"
+    );
+    assert_eq!(names("a,b\nb,c\n", "X,31\nY,32\n"), "X Y a b c");
+    assert_eq!(names("a,b\nb,c\n", "name\nX\nKey\nb\n"), "Key X a b c");
+    assert_eq!(names("1,2.0\n2,3.0\n", "1\nguest\n"), "1 2 3 guest");
+}
+
+#[test]
+fn options_are_honoured_or_refused_in_every_format() {
+    let market = "%%MatrixMarket matrix coordinate real symmetric\n2 2 1\n2 1 5\n";
+    assert_eq!(
+        Reader::new()
+            .weight(Column::None)
+            .graph(text(market))
+            .unwrap()
+            .graph
+            .degrees(),
+        [1.0, 1.0]
+    );
+    assert_refused(
+        Reader::new()
+            .weight(4)
+            .graph(text("% sym weighted\n1 2 3 4\n")),
+        &["`format`"],
+    );
+    assert!(
+        Reader::new()
+            .source("a")
+            .target("b")
+            .graph(text("a,b,weight\n1,2,3\n"))
+            .unwrap()
+            .reports[0]
+            .has(NoteKind::UnusedColumn)
+    );
+    assert_refused(
+        Reader::new().graph(text(",a,b,c\na,0,1,0\na,1,0,0\nc,0,1,0\n")),
+        &["line 3", "one name"],
+    );
+    assert_refused(Reader::new().star([text("1,2"), text("1,3")]), &["stem"]);
+}
+
+#[test]
+fn quotes_that_span_lines_are_never_cut_between_threads() {
+    let file = "source,target,a,b,c\n".to_owned() + &"1,2,5\",\"xx\ny\",6\"\n".repeat(130_000);
+    let pool = rayon::ThreadPoolBuilder::new()
+        .num_threads(3)
+        .build()
+        .unwrap();
+    assert_eq!(
+        pool.install(|| Reader::new().graph(text(&file)).unwrap().graph.degrees()),
+        [130_000.0; 2]
+    );
+}
+
+#[test]
 fn node_tables_are_joined_by_name() {
     let names = NodeNames::new(["Ana Ruiz", "Bo", "7"]);
     let labels = |content: &str| {

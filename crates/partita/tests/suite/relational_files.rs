@@ -103,6 +103,22 @@ fn foreign_keys_and_labels_make_relations() {
 }
 
 #[test]
+fn keys_that_became_floats_still_match() {
+    let schema = "target = 'a'\n[entity.a]\nkey = 'id'\n[relation.r]\ncolumns = ['x', 'y']\ntypes = ['a', 'a']";
+    assert_eq!(
+        read([
+            ("schema.toml", schema),
+            ("a.csv", "id\n1.0\n2.0\n"),
+            ("r.csv", "x,y\n1,2\n")
+        ])
+        .unwrap()
+        .names
+        .len(),
+        2
+    );
+}
+
+#[test]
 fn errors_name_the_file_and_the_line() {
     let cases = [
         (
@@ -124,6 +140,7 @@ fn errors_name_the_file_and_the_line() {
         ("person.csv", "id,years\na,inf\n", "line 2", "inf"),
         ("person.csv", "id,years\na,1\nTotal,1\n", "line 3", "totals"),
         ("all.db", "Prof(a)\nDean(a)", "line 2", "Dean"),
+        ("all.db", "Prof(a (sr)) Prof(b)", "line 1", "one fact"),
         ("all.db", "Prof(a,b)", "line 1", "2 arguments"),
         ("all.db", "Years(a,1)\nYears(a,2)", "line 2", "earlier"),
     ];

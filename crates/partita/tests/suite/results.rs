@@ -102,6 +102,23 @@ fn names_stay_text_and_are_read_back() {
 }
 
 #[test]
+fn a_name_that_looks_like_a_comment_is_read_back() {
+    let (data, fit) = (
+        Dataset::new(path(2).graph(), NodeNames::new(["%a", "# b"])),
+        given(groups(&[1, 1])),
+    );
+    let table = csv(&data.clustered(&fit).unwrap());
+    assert_eq!(
+        Reader::new()
+            .node_table(text(&table), &data.names)
+            .unwrap()
+            .labels()
+            .unwrap(),
+        [Some(0), Some(1)]
+    );
+}
+
+#[test]
 fn both_sides_and_new_rows_are_listed() {
     let data = Reader::new()
         .bipartite(text("row,col\na,x\na,y\nb,x\nb,y\nc,w\nc,z\nd,w\nd,z\n"))

@@ -20,6 +20,9 @@ const WAVES: usize = 32;
 /// The fewest nodes and entries for which waves pay.
 const LARGE: [usize; 2] = [2048, 200_000];
 
+/// With more clusters, their masses and sums no longer stay in the caches.
+const CACHED_CLUSTERS: usize = 1 << 17;
+
 /// A node's better cluster, with its links to the old one and to that.
 #[derive(Clone, Copy)]
 struct Move {
@@ -183,7 +186,7 @@ impl Level {
     /// Requests what the next nodes will need, once the level has outgrown the caches.
     #[inline(always)]
     fn look_ahead(&self, i: usize, labels: &[u32], clusters: &[Mass], links: &Links) {
-        if clusters.len() > 1 << 17 && i + 2 < labels.len() {
+        if clusters.len() > CACHED_CLUSTERS && i + 2 < labels.len() {
             self.graph
                 .columns_of(i + 2)
                 .iter()
