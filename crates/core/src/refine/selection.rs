@@ -31,8 +31,13 @@ impl Refinement<'_> {
     /// Refines every start and returns the best result; the earliest on a tie.
     pub(super) fn select(self, k: usize, cut: Option<Cut>, own: &Starts) -> Result<Candidate> {
         let signed = self.is_signed();
-        let search = own.trust < Trust::Sure;
-        // Foes have no part in the search, only in the refinement and the choice.
+        let dense = is_dense(self.layers);
+        // Foes have no part in the search, only in the refinement, which a dense graph goes without.
+        let search = if signed && dense {
+            !own.diagnostics.converged
+        } else {
+            own.trust < Trust::Sure
+        };
         let friends: Vec<Layer> = self
             .layers
             .iter()
@@ -41,7 +46,7 @@ impl Refinement<'_> {
             .collect();
         let level = ((search || cut.is_some()) && !friends.is_empty())
             .then(|| Level::new(&Layer::sum(&friends)));
-        let model = (cut.is_none() && !is_dense(self.layers)).then(|| MeanField::new(self.layers));
+        let model = (cut.is_none() && !dense).then(|| MeanField::new(self.layers));
         let candidate = |start: Start, labels: Vec<u32>, share: f64| {
             let evidence = Evidence::new(self.layers, &labels, k);
             let score = match cut {
@@ -126,21 +131,18 @@ impl Refinement<'_> {
                         .map(|&c| merged[c as usize])
                         .collect::<Vec<_>>()
                 };
-                let (even, thin) = rayon::join(
-                    || {
-                        {
-                            let merged =
-                                merge(&coarse, k, Modularity::new(resolution, level.volume()));
-                            // The sum of several layers does not show the score that they are judged by.
-                            project(if self.layers.len() == 1 {
-                                polish(&coarse, merged, k)
-                            } else {
-                                merged
-                            })
-                        }
-                    },
-                    || self.lower(level, cut, project(merge(&coarse, k, cut)), k),
-                );
+                let even = || {
+                    let merged = merge(&coarse, k, Modularity::new(resolution, level.volume()));
+                    // The sum of several layers does not show the score that they are judged by.
+                    project(if self.layers.len() == 1 {
+                        polish(&coarse, merged, k)
+                    } else {
+                        merged
+                    })
+                };
+                let (even, thin) = rayon::join(even, || {
+                    self.lower(level, cut, project(merge(&coarse, k, cut)), k)
+                });
                 return Ok(vec![(Start::Modularity, even), (Start::Cut, thin?)]);
             }
             // The number of communities grows no faster than the resolution.
