@@ -23,7 +23,7 @@ pub(crate) struct Common {
     #[arg(long, value_name = "FILE")]
     pub(crate) report: Option<PathBuf>,
     /// Draw a picture as SVG
-    #[arg(long, value_name = "FILE.svg")]
+    #[arg(long, value_name = "FILE.svg", value_parser = picture_path)]
     pub(crate) plot: Option<PathBuf>,
     /// Which picture
     #[arg(long, requires = "plot", default_value = "matrix")]
@@ -87,3 +87,13 @@ pub(crate) trait Optional: Sized {
 }
 
 impl<T> Optional for T {}
+
+fn picture_path(text: &str) -> Result<PathBuf, &'static str> {
+    let path = PathBuf::from(text);
+    match path.extension() {
+        Some(extension) if !extension.eq_ignore_ascii_case("svg") => {
+            Err("pictures are SVG; end the name in .svg")
+        }
+        _ => Ok(path),
+    }
+}

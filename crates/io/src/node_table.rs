@@ -1,5 +1,6 @@
 //! Tables with a row for each node, joined to a graph by name and never by order.
 
+use foldhash::HashSet;
 use partita_core::{NodeNames, Partition};
 
 use crate::error::{ErrorKind, Result, quote};
@@ -23,6 +24,7 @@ pub struct NodeTable {
     /// The line, the node and the other fields of each row that matched.
     rows: Vec<(usize, u32, Vec<String>)>,
     unmatched: Vec<String>,
+    label_column: usize,
     /// How the file was read, and how many names matched.
     pub report: Report,
 }
@@ -110,10 +112,42 @@ fn rows<'a>(text: &'a str, names: &NodeNames) -> Result<(Vec<Record<'a>>, Delimi
         .into_iter()
         .max_by_key(matches)
         .unwrap_or(split);
-    Ok((
-        Records::new(text, delimiter).collect::<Result<_>>()?,
-        delimiter,
-    ))
+    let mut rows = Records::new(text, delimiter).collect::<Result<Vec<_>>>()?;
+    if has_row_index(&rows, names) {
+        rows.iter_mut().for_each(|row| _ = row.fields.remove(0));
+    }
+    Ok((rows, delimiter))
+}
+
+fn is_unique(rows: &[Record<'_>], column: usize) -> bool {
+    let mut seen = HashSet::default();
+    rows.iter().all(|row| seen.insert(row.field(column)))
+}
+
+/// Whether pandas or R has numbered the rows, in an unnamed column before the names.
+fn has_row_index(rows: &[Record<'_>], names: &NodeNames) -> bool {
+    let [header, body @ ..] = rows else {
+        return false;
+    };
+    let is_known = |column: usize| {
+        body.iter()
+            .any(|row| find(names, row.field(column)).is_some())
+    };
+    ["", "unnamed0"].contains(&&*fold(header.field(0)))
+        && rows.iter().all(|row| row.fields.len() > 1)
+        && body.iter().all(|row| row.field(0).parse::<u64>().is_ok())
+        && (NAME_COLUMNS.contains(&&*fold(header.field(1)))
+            || header.width() > 2 && is_unique(body, 1))
+        && (is_known(1) || !is_known(0))
+}
+
+/// The first column, counted from 1, in which a value recurs. Gephi's `Label` before it is a caption.
+fn label_column(rows: &[Record<'_>]) -> usize {
+    let has_classes = |&column: &usize| {
+        !is_unique(rows, column) && rows.iter().any(|row| !row.field(column).is_empty())
+    };
+    let width = rows.first().map_or(0, |row| row.fields.len());
+    (1..width).find(has_classes).unwrap_or(1) + 1
 }
 
 /// The place of the header, which stands above the first known name.
@@ -139,7 +173,8 @@ fn header(rows: &[Record<'_>], names: &NodeNames) -> Option<usize> {
         let over_numbers = is_title(0)
             && rows.last().is_some_and(|last| is_number(last.field(0)))
             && names.iter().take(100).all(is_number);
-        (over_numbers || row.width() > 1 && (1..row.width()).all(is_title)).then_some(at)
+        let over_labels = at + 1 < rows.len() && row.width() > 1 && (1..row.width()).all(is_title);
+        (over_numbers || over_labels).then_some(at)
     })
 }
 
@@ -155,12 +190,16 @@ impl NodeTable {
             nodes: names.len(),
             rows: Vec::new(),
             unmatched: Vec::new(),
+            label_column: label_column(&rows[skipped..]),
             report: Report::new(file, Format::Table),
         };
-        let mut unmatched = Tally::default();
+        let (mut unmatched, mut unavailable) = (Tally::default(), Tally::default());
         for row in &rows[skipped..] {
             let name = checked_name(row.field(0).into(), "name", row.line)?;
             if let Some(node) = find(names, &name) {
+                if row.field(table.label_column - 1) == "NA" {
+                    unavailable.add(row.line);
+                }
                 table.rows.push((
                     row.line,
                     node,
@@ -190,6 +229,19 @@ impl NodeTable {
             unmatched,
             "row(s) name a node that has no edge in the input",
         );
+        table.report.tally(
+            NoteKind::Guessed,
+            unavailable,
+            "label(s) say NA, which is a class like any other; leave a missing label empty",
+        );
+        if table.label_column > 2 {
+            let example = quote(rows[0].field(table.label_column - 1));
+            table.report.note(
+                NoteKind::Guessed,
+                None,
+                format_args!("labels come from the first column that repeats a value, which starts with {example}"),
+            );
+        }
         Ok(table)
     }
 
@@ -211,7 +263,8 @@ impl NodeTable {
         cells.filter(|cell| !cell.2.is_empty())
     }
 
-    /// Each node's label in the second column, as a number; `None` where it has none.
+    /// Each node's label as a number; `None` where it has none. Labels are in the second column,
+    /// unless only a later one repeats a value.
     ///
     /// # Errors
     /// If no node has a label, or one has two different ones.
@@ -231,16 +284,16 @@ impl NodeTable {
         Ok(labels)
     }
 
-    /// The line, the node and the number of each label in the second column.
+    /// The line, the node and the number of each label.
     pub(crate) fn memberships(&self) -> Result<Vec<(usize, u32, u32)>> {
-        let numbers = Partition::new(self.values(2).map(|(_, value)| value));
+        let numbers = Partition::new(self.values(self.label_column).map(|(_, value)| value));
         if numbers.node_count() == 0 {
             return Err(ErrorKind::MissingColumn
                 .because("there is no second column with labels")
                 .in_file(&self.report.file));
         }
         Ok(self
-            .cells(2)
+            .cells(self.label_column)
             .zip(numbers.labels())
             .map(|((line, node, _), &label)| (line, node, label))
             .collect())

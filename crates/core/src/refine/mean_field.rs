@@ -78,6 +78,12 @@ impl MeanField {
         }
     }
 
+    /// Whether enough nodes lie on a border for a second sweep. The first alone moves no node.
+    pub(super) fn can_move(on_border: &[bool]) -> bool {
+        let count = on_border.iter().filter(|&&on_border| on_border).count();
+        count as f64 >= TOLERANCE * on_border.len() as f64
+    }
+
     /// Refines labels that use all of `0..k`, and leaves no cluster empty.
     pub(super) fn refine(&self, start: &[u32], k: usize, monitor: Monitor<'_>) -> Result<Vec<u32>> {
         let mut state = State::new(self, start, k);

@@ -46,7 +46,7 @@ impl Refinement<'_> {
             .collect();
         let level = ((search || cut.is_some()) && !friends.is_empty())
             .then(|| Level::new(&Layer::sum(&friends)));
-        let model = (cut.is_none() && !dense).then(|| MeanField::new(self.layers));
+        let model = || (cut.is_none() && !dense).then(|| MeanField::new(self.layers));
         let candidate = |start: Start, labels: Vec<u32>, share: f64| {
             let evidence = Evidence::new(self.layers, &labels, k);
             let score = match cut {
@@ -61,8 +61,8 @@ impl Refinement<'_> {
                 score,
             }
         };
-        let refine = |(start, labels): &(Start, Vec<u32>)| {
-            let refined = match (&model, cut.zip(level.as_ref())) {
+        let refine = |(start, labels): &(Start, Vec<u32>), model: Option<&MeanField>| {
+            let refined = match (model, cut.zip(level.as_ref())) {
                 (Some(model), _) => model.refine(labels, k, self.monitor)?,
                 (_, Some((cut, level))) => self.lower(level, cut, labels.clone(), k)?,
                 _ => labels.clone(),
@@ -80,32 +80,37 @@ impl Refinement<'_> {
                 .filter(|unrefined| unrefined.score > refined.score)
                 .unwrap_or(refined))
         };
-        let refine_all = |starts: &[(Start, Vec<u32>)]| {
+        let refine_all = |starts: &[(Start, Vec<u32>)], model: Option<&MeanField>| {
             let is_new = |&at: &usize| starts[..at].iter().all(|earlier| earlier.1 != starts[at].1);
             (0..starts.len())
                 .into_par_iter()
                 .filter(is_new)
-                .map(|at| refine(&starts[at]))
+                .map(|at| refine(&starts[at], model))
                 .collect::<Result<Vec<_>>>()
         };
-        let competing = if search && !signed && own.trust == Trust::Poor {
-            &[]
-        } else {
-            &own.labels[..]
+        let searched = || match level.as_ref().filter(|_| search) {
+            Some(level) => self.multilevel_starts(level, k, cut.unwrap_or(Cut::Normalized)),
+            None => Ok(Vec::new()),
         };
-        let (multilevel, spectral) = rayon::join(
-            || match level.as_ref().filter(|_| search) {
-                Some(level) => {
-                    refine_all(&self.multilevel_starts(level, k, cut.unwrap_or(Cut::Normalized))?)
-                }
-                None => Ok(Vec::new()),
-            },
-            || refine_all(competing),
-        );
-        let mut candidates: Vec<Candidate> = spectral?.into_iter().chain(multilevel?).collect();
-        if candidates.is_empty() {
-            candidates = refine_all(&own.labels)?;
-        }
+        let candidates = if let (Some(level), Trust::Poor, false) = (&level, own.trust, signed) {
+            let found = searched()?;
+            let starts = if found.is_empty() {
+                &own.labels
+            } else {
+                &found
+            };
+            let can_move =
+                |(_, labels): &(Start, Vec<u32>)| MeanField::can_move(&level.boundary(labels));
+            let model = starts.iter().any(can_move).then(model).flatten();
+            refine_all(starts, model.as_ref())?
+        } else {
+            let model = model();
+            let (multilevel, spectral) = rayon::join(
+                || refine_all(&searched()?, model.as_ref()),
+                || refine_all(&own.labels, model.as_ref()),
+            );
+            spectral?.into_iter().chain(multilevel?).collect()
+        };
         let best = candidates
             .into_iter()
             .min_by(|a, b| b.score.total_cmp(&a.score));

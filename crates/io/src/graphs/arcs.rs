@@ -131,6 +131,8 @@ pub(super) struct Parsed {
     pub(super) pieces: Vec<Piece>,
     pub(super) report: Report,
     pub(super) has_views: bool,
+    /// What a header calls the source and the target.
+    pub(super) ends: Option<[String; 2]>,
 }
 
 impl Piece {

@@ -140,6 +140,7 @@ pub(super) fn parse_matrix_market(
         pieces,
         report,
         has_views: false,
+        ends: None,
     })
 }
 
@@ -228,5 +229,6 @@ pub(super) fn parse_metis(
         pieces: vec![piece],
         report,
         has_views: false,
+        ends: None,
     })
 }

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::arcs::Kind;
-use super::roles::{Roles, ask_for_columns, note_unasked, roles_by_name};
+use super::roles::{Roles, ask_for_columns, check_signs, note_unasked, roles_by_name};
 use crate::error::{ErrorKind, Result, quote};
 use crate::report::{NoteKind, Report};
 use crate::text::{Record, TITLE_ROWS, column_named, fold, is_number};
@@ -19,6 +19,11 @@ const ENDPOINTS: [[&str; 2]; 9] = [
     ["row", "col"],
     ["row", "column"],
     ["u", "v"],
+];
+
+/// Two of these are a header, with or without `id` at their end.
+const KINDS_OF_NODE: [&str; 8] = [
+    "user", "item", "tag", "document", "term", "word", "author", "paper",
 ];
 
 /// The shape of an edge table.
@@ -63,6 +68,19 @@ pub(super) fn distinct<'a>(rows: &'a [Record<'_>], columns: &[usize]) -> HashSet
     rows.iter()
         .flat_map(|row| columns.iter().map(|&column| row.field(column)))
         .collect()
+}
+
+/// Whether the first row is pandas' default header `0,1,…`, and cannot be an edge like those below.
+fn is_numbered_header(rows: &[Record<'_>]) -> bool {
+    let [first, body @ ..] = rows else {
+        return false;
+    };
+    let corner = usize::from(first.field(0).is_empty());
+    let is_text = |row: &Record<'_>| !is_number(row.field(0)) && !is_number(row.field(1));
+    first.width() >= corner + 2
+        && (corner..first.width()).all(|column| first.field(column).parse() == Ok(column - corner))
+        && !body.is_empty()
+        && (corner == 1 || body.iter().all(is_text))
 }
 
 fn commonest_width(rows: &[Record<'_>]) -> usize {
@@ -144,6 +162,9 @@ impl<'a> Sample<'a> {
         if used.iter().collect::<HashSet<_>>().len() < used.len() {
             return Err(ask_for_columns("one column has two roles"));
         }
+        if self.kind == Kind::Signed && reader.weight.is_none() {
+            check_signs(&names, data, roles)?;
+        }
         if reader.source.is_some() {
             note_unasked(&names, &used, reader, report);
         }
@@ -217,7 +238,7 @@ impl<'a> Sample<'a> {
         {
             return Ok((Some(comment), 0));
         }
-        if reader.header == Some(Header::Present) || !named.is_empty() {
+        if reader.header == Some(Header::Present) || !named.is_empty() || is_numbered_header(rows) {
             return Ok((Some(first), 1));
         }
         let ends = distinct(&rows[1..], &[0, 1]);
@@ -228,7 +249,10 @@ impl<'a> Sample<'a> {
             return Ok((None, 0));
         }
         let shown = quote(&first.fields.join(", "));
-        if (0..first.width()).any(|column| is_numeric(&rows[1..], column)) {
+        let is_kind = |column: usize| {
+            KINDS_OF_NODE.contains(&fold(first.field(column)).trim_end_matches("id"))
+        };
+        if (0..2).all(is_kind) || (0..first.width()).any(|column| is_numeric(&rows[1..], column)) {
             report.note(
                 NoteKind::Guessed,
                 Some(first.line),
@@ -236,9 +260,14 @@ impl<'a> Sample<'a> {
             );
             return Ok((Some(first), 1));
         }
+        let matrix = if first.width() > 3 {
+            ". For a matrix, set the `format`"
+        } else {
+            ""
+        };
         Err(ErrorKind::Ambiguous.at(
             first.line,
-            format_args!("{shown} may be a header or an edge; say which with `header`"),
+            format_args!("{shown} may be a header or an edge; say which with `header`{matrix}"),
         ))
     }
 }

@@ -52,6 +52,10 @@ impl Reader {
                 .in_file("the input"));
         }
 
+        if kind == Kind::Bipartite {
+            check_centre(&parsed)?;
+        }
+
         let mut interners: Vec<&Interner> = parsed
             .iter()
             .flat_map(|(_, file)| &file.pieces)
@@ -156,6 +160,7 @@ impl Reader {
             mut pieces,
             mut report,
             has_views,
+            ..
         } = parsed;
         let numbering = |interner: fn(&Piece) -> &Interner| {
             Numbering::new(&pieces.iter().map(interner).collect::<Vec<_>>())
@@ -226,4 +231,23 @@ impl Reader {
             report,
         }
     }
+}
+
+/// Refuses files of a star whose headers show that what they share is not the source of each.
+fn check_centre(files: &[(String, Parsed)]) -> Result<()> {
+    let headed = || {
+        files
+            .iter()
+            .filter_map(|(_, file)| Some((file.ends.as_ref()?, &file.report.file)))
+    };
+    for ([source, target], file) in headed() {
+        if headed().any(|(other, _)| other[0] != *source && other.contains(target)) {
+            let message = format!(
+                "the files share {}, but here it is the second end; put the centre first in each",
+                quote(target)
+            );
+            return Err(ErrorKind::Ambiguous.because(message).in_file(file));
+        }
+    }
+    Ok(())
 }

@@ -5,7 +5,7 @@ use super::layout::{Sample, distinct, endpoint_pair, is_numeric, position};
 use crate::Reader;
 use crate::error::{Error, ErrorKind, Result, quote};
 use crate::report::{NoteKind, Report};
-use crate::text::{Record, fold};
+use crate::text::{Record, fold, is_number};
 
 const WEIGHTS: [&str; 11] = [
     "weight",
@@ -45,6 +45,10 @@ const IGNORED: [&str; 11] = [
 /// A large value of these means far apart, the opposite of a weight.
 const DISTANCES: [&str; 4] = ["distance", "dist", "cost", "length"];
 
+const SIGNS: [&str; 6] = ["+", "-", "pos", "neg", "positive", "negative"];
+/// Ratings and other small counts take at most this many values.
+const FEW_WEIGHTS: usize = 10;
+
 /// The columns that hold an edge, counted from 0.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Roles {
@@ -59,6 +63,42 @@ fn is_time(rows: &[Record<'_>], column: usize) -> bool {
     let in_range = |value: f64| (3e8..4e9).contains(&value) || (3e11..4e12).contains(&value);
     rows.iter()
         .all(|row| row.field(column).parse().is_ok_and(in_range))
+}
+
+/// Whether the rows count up from 0 before two columns of ids. A path also counts up, but its
+/// targets never recur, and whole weights take few values.
+fn is_indexed(rows: &[Record<'_>]) -> bool {
+    let fits = |(at, row): (usize, &Record<'_>)| {
+        row.field(0).parse() == Ok(at) && row.field(2).parse::<u64>().is_ok()
+    };
+    rows.iter().enumerate().all(fits)
+        && distinct(rows, &[1]).len() < rows.len()
+        && distinct(rows, &[2]).len() > FEW_WEIGHTS
+}
+
+/// Refuses a signed table whose signs would be lost, because they stand apart from its weights.
+pub(super) fn check_signs(names: &[String], data: &[Record<'_>], roles: Roles) -> Result<()> {
+    let is_negative = |column: usize| {
+        data.iter()
+            .any(|row| row.field(column).starts_with('-') && is_number(row.field(column)))
+    };
+    if roles.weight.is_some_and(is_negative) {
+        return Ok(());
+    }
+    let holds_signs = |&column: &usize| {
+        let in_words = |row: &Record<'_>| SIGNS.contains(&&*row.field(column).to_lowercase());
+        data.iter().all(in_words)
+            || roles.weight != Some(column)
+                && position(names, "sign") == Some(column)
+                && is_negative(column)
+    };
+    match (0..data[0].width()).find(holds_signs) {
+        Some(column) => Err(ErrorKind::Ambiguous.because(format_args!(
+            "column {} holds the signs; give foes a negative number in the `weight` column instead",
+            column + 1
+        ))),
+        None => Ok(()),
+    }
 }
 
 pub(super) fn ask_for_columns(why: impl std::fmt::Display) -> Error {
@@ -112,6 +152,7 @@ impl Sample<'_> {
             }
             3 if given[0] == Some(None) && is_numeric(data, 2) => return Ok(plain),
             3 if is_time(data, 2) => "column 3 looks like a time, not a weight".to_owned(),
+            3 if is_indexed(data) => "column 1 looks like a row number".to_owned(),
             3 if is_numeric(data, 2) => {
                 return Ok(Roles {
                     weight: Some(2),

@@ -8,7 +8,7 @@ use super::layout::{Layout, Sample};
 use super::roles::Roles;
 use crate::error::{ErrorKind, Result, quote};
 use crate::report::{NoteKind, Report};
-use crate::text::{Decimals, Record, Records, clean, comment, is_number, sniff_delimiter};
+use crate::text::{Decimals, Record, Records, clean, comment, fold, is_number, sniff_delimiter};
 use crate::{Delimiter, Format, Reader};
 
 /// Rows from which the layout is judged.
@@ -40,6 +40,7 @@ pub(super) fn parse(text: &str, reader: &Reader, kind: Kind, mut report: Report)
         return parse_matrix(
             records,
             fresh(),
+            kind,
             Report {
                 format: Format::LabelledMatrix,
                 ..report
@@ -119,6 +120,9 @@ pub(super) fn parse(text: &str, reader: &Reader, kind: Kind, mut report: Report)
         pieces,
         report,
         has_views: layout.roles.view.is_some(),
+        ends: (!layout.names.is_empty()).then(|| {
+            [layout.roles.source, layout.roles.target].map(|column| fold(&layout.names[column]))
+        }),
     })
 }
 
@@ -343,7 +347,12 @@ fn column_names<'a>(
     &header.fields[usize::from(has_corner)..header.width()]
 }
 
-fn parse_matrix(mut rows: Records<'_>, mut piece: Piece, mut report: Report) -> Result<Parsed> {
+fn parse_matrix(
+    mut rows: Records<'_>,
+    mut piece: Piece,
+    kind: Kind,
+    mut report: Report,
+) -> Result<Parsed> {
     let header = rows
         .next()
         .ok_or_else(|| ErrorKind::Empty.because("there are no edges"))??;
@@ -359,7 +368,7 @@ fn parse_matrix(mut rows: Records<'_>, mut piece: Piece, mut report: Report) -> 
     if HashSet::from_iter(&columns).len() < columns.len() {
         return twice(header.line);
     }
-    let (mut fields, mut seen) = (Vec::new(), HashSet::default());
+    let (mut fields, mut seen, mut shares_a_name) = (Vec::new(), HashSet::default(), false);
     while let Some(line) = rows.next_raw(&mut fields)? {
         if fields.len() <= columns.len()
             || fields[columns.len() + 1..]
@@ -377,6 +386,7 @@ fn parse_matrix(mut rows: Records<'_>, mut piece: Piece, mut report: Report) -> 
         if !seen.insert(u) {
             return twice(line);
         }
+        shares_a_name = shares_a_name || names.contains(&clean(fields[0]));
         // An empty cell, as in a triangular matrix, is no edge.
         for (&v, cell) in columns
             .iter()
@@ -387,11 +397,18 @@ fn parse_matrix(mut rows: Records<'_>, mut piece: Piece, mut report: Report) -> 
         }
         report.rows += 1;
     }
+    if kind != Kind::Bipartite && !seen.is_empty() && !shares_a_name {
+        return Err(ErrorKind::WrongKind.at(
+            header.line,
+            "no row has the name of a column; name both alike, or read the file as a bipartite graph",
+        ));
+    }
     // In a matrix, a 0 is no edge either.
     piece.zeros = Default::default();
     Ok(Parsed {
         pieces: vec![piece],
         report,
         has_views: false,
+        ends: None,
     })
 }

@@ -280,3 +280,59 @@ fn node_tables_are_joined_by_name() {
     assert_refused(labels("Bo,a\nBo,b\n"), &["line 2", "differs"]);
     assert_refused(labels("Zed,a\n"), &["Zed"]);
 }
+
+#[test]
+fn node_tables_of_pandas_and_gephi_give_their_classes() {
+    let names = NodeNames::new(["0", "1", "2"]);
+    for content in [
+        ",node,club\n0,2,b\n1,0,a\n2,1,a\n",
+        ",member,club\n0,2,b\n1,0,a\n2,1,a\n",
+        ",club\n2,1\n0,0\n1,0\n",
+        "Id,Label,timeset,club\n2,Cy,,b\n0,Ana,,a\n1,Bo,,a\n",
+    ] {
+        let table = Reader::new().node_table(text(content), &names).unwrap();
+        assert_eq!(
+            table.labels(),
+            Ok(vec![Some(1), Some(1), Some(0)]),
+            "{content}"
+        );
+    }
+}
+
+#[test]
+fn plain_headers_are_no_edges() {
+    for content in [
+        "0,1\na,b\nb,c\n",
+        ",0,1\n3,5,6\n4,6,7\n",
+        ",0,1,2\n0,0,1,0\n1,1,0,1\n2,0,1,0\n",
+        "user_id,item\na,b\nb,c\n",
+    ] {
+        let graph = Reader::new().graph(text(content)).unwrap().graph;
+        assert_eq!(graph.degrees(), [1.0, 2.0, 1.0], "{content}");
+    }
+}
+
+#[test]
+fn tables_that_would_be_misread_are_refused() {
+    let indexed = String::from_iter((0..20).map(|row| format!("{row},{},{}\n", row / 4, row + 9)));
+    assert_refused(Reader::new().graph(text(&indexed)), &["row number"]);
+    for signs in [
+        "weight,sign\na,b,2,-1\n",
+        "weight,type\na,b,2,negative\n",
+        "sign\na,b,-\n",
+    ] {
+        let content = format!("source,target,{signs}");
+        assert_refused(Reader::new().signed(text(&content)), &["signs"]);
+    }
+    let matrices = Reader::new().format(Format::LabelledMatrix);
+    assert_refused(
+        matrices.graph(text(",V1,V2\n1,0,1\n2,1,0\n")),
+        &["bipartite"],
+    );
+    let files = [
+        ("terms.csv", "paper,term\n1,2\n"),
+        ("authors.csv", "author,paper\n3,1\n"),
+    ];
+    let sources = files.map(|(name, content)| Source::stream(name, content.as_bytes()));
+    assert_refused(Reader::new().star(sources), &["authors.csv", "centre"]);
+}

@@ -96,7 +96,7 @@ impl Level {
     }
 
     /// Which nodes have a neighbour in another cluster.
-    pub(super) fn boundary(&self, labels: &[u32]) -> Vec<bool> {
+    pub(crate) fn boundary(&self, labels: &[u32]) -> Vec<bool> {
         self.graph.map_rows(|i| {
             self.graph
                 .columns_of(i)
