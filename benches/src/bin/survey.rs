@@ -11,6 +11,8 @@ use partita_benches::{Inputs, JOBS, Job, SHAPES};
 
 /// A job is repeated until it has taken this long, and cancelled after the second limit.
 const LIMITS: [Duration; 2] = [Duration::from_millis(700), Duration::from_secs(20)];
+/// The first run on a large input also waits for the system to find its memory.
+const LEAST_RUNS: usize = 3;
 
 fn measure(job: &Job, inputs: &Inputs) -> String {
     let work = (job.prepare)(inputs);
@@ -34,7 +36,7 @@ fn measure(job: &Job, inputs: &Inputs) -> String {
             Err(error) => return error.to_string(),
         };
         best = best.min(start.elapsed());
-        if first.elapsed() > LIMITS[0] || run == 50 {
+        if first.elapsed() > LIMITS[0] && run >= LEAST_RUNS || run == 50 {
             let (last, longest) = gaps.into_inner().expect("nothing panics");
             let wait = longest.max(last.elapsed()).as_secs_f64();
             let labels = found

@@ -49,7 +49,7 @@ impl CoClusters<Partition> {
         let k = rows.cluster_count();
         ensure_memory(
             format_args!("counting {k} clusters"),
-            4.0 * graph.col_count() as f64 * k as f64,
+            4.0 * graph.column_count() as f64 * k as f64,
             DEFAULT_MEMORY_LIMIT,
         )?;
         let mut labels = Counts::new(&Damping::of(graph.csr()).1, rows.labels(), k).leaf_labels();

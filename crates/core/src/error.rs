@@ -74,7 +74,9 @@ pub enum Error {
         expected: usize,
     },
     /// The job needs more memory than its limit allows. Nothing was allocated.
-    #[error("{what} needs {bytes} bytes, over the limit of {limit}; raise it with `memory_limit`")]
+    #[error(
+        "{what} needs {bytes} bytes, over the limit of {limit}; ask for less, or raise the method's `memory_limit`"
+    )]
     TooLarge {
         what: String,
         bytes: u64,

@@ -57,16 +57,16 @@ pub use scores::Cut;
 pub mod toolkit {
     pub use pulp;
 
-    pub use crate::eigen::{Goal, Gram, Ritz, Stop, TwoSided, block_width, invert_definite};
+    pub use crate::eigen::{Goal, Gram, Ritz, Stop, TwoSided, invert_definite};
     pub use crate::error::*;
     pub use crate::fit::{UNASSIGNED, UNWATCHED, heaviest, place_the_rest, renumber, report};
     pub use crate::graph::{
-        Accumulator, Csr, EdgeList, Groups, Loops, RowWriter, Signs, components, root,
+        Accumulator, Allowed, Csr, EdgeList, Groups, Loops, RowWriter, components, root,
         running_total,
     };
     pub use crate::kernel::*;
     pub use crate::kmeans::{cluster_directions, ensure_k_clusters};
-    pub use crate::methods::{label_linked_nodes, regularized_starts};
+    pub use crate::methods::{label_linked_nodes, label_points, regularized_starts};
     pub use crate::model::{Damping, check_edge, confidence_in};
     pub use crate::operator::{inverse_roots, regularized_adjacency};
     pub use crate::random::{Random, derive_seed, stream};

@@ -116,11 +116,11 @@ impl SignedSpectral {
         // The eigenvalues are those of `matrix`, times `factor`, plus `offset`.
         let (matrix, factor, offset) = match self.operator {
             Sponge => {
-                return Pencil::plain(layers, &degrees, solver.accuracy())
+                return Pencil::plain(layers, &degrees, solver.current_tolerance())
                     .lowest(count, &solver, monitor);
             }
             SymmetricSponge => {
-                return Pencil::symmetric(layers, solver.accuracy())
+                return Pencil::symmetric(layers, solver.current_tolerance())
                     .lowest(count, &solver, monitor);
             }
             SignedRatio => (plain(1.0, degrees), unit, 0.0),

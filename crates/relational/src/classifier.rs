@@ -1,6 +1,6 @@
 //! Classifying roots by their nearest labelled ones, with weights learned from the labels.
 
-use partita_core::toolkit::{UNWATCHED, ensure_size, in_pool};
+use partita_core::toolkit::{derive_seed, ensure_size};
 use partita_core::{Error, Result, Row};
 use rayon::prelude::*;
 
@@ -83,8 +83,7 @@ impl NeighborClassifier {
                 what: "two labelled roots",
             });
         }
-        let profiles =
-            in_pool(|| Profiles::new(&self.measure, graph, self.measure.wanted()?, UNWATCHED))?;
+        let profiles = self.measure.profiles(graph)?;
         let scales = profiles.scales();
         let active: Vec<usize> = scales.active().collect();
         let grid = if self.measure.weights.is_none() {
@@ -132,9 +131,11 @@ impl NeighborClassifier {
             });
             verdicts.collect::<Vec<bool>>()
         };
-        let judges = (0..examples.len())
-            .into_par_iter()
-            .step_by(examples.len().div_ceil(MAX_JUDGES));
+        // A regular step could fall in with the order of the labels.
+        let mut judges = Vec::from_iter(0..examples.len());
+        judges.sort_by_cached_key(|&at| derive_seed(0, at as u64));
+        judges.truncate(MAX_JUDGES);
+        let judges = judges.into_par_iter();
         let verdicts: Vec<Vec<bool>> = judges.map_init(Workspace::default, judge).collect();
         let hits = (0..verdicts[0].len())
             .map(|at| (at, verdicts.iter().filter(|verdict| verdict[at]).count()));
@@ -196,13 +197,14 @@ impl TrainedClassifier {
         self.neighbors
     }
 
-    /// The leave-one-out accuracy of that choice, which is a little optimistic.
+    /// The leave-one-out accuracy of that choice, on up to 2,000 examples. It is a little optimistic.
     pub fn accuracy(&self) -> f64 {
         self.accuracy
     }
 
     /// Labels every root of `graph`: the training data, or other data with the same names for its
-    /// types, attributes and relations. A training root does not vote for itself.
+    /// types, attributes and relations. A key must mean the same vertex in both, and a training root
+    /// does not vote for itself.
     ///
     /// The scales are those of training. A value that was not seen then matches nothing.
     ///

@@ -2,12 +2,12 @@
 
 use partita_core::ndarray::Axis;
 use partita_core::toolkit::{
-    Goal, Ritz, Stop, UNASSIGNED, UNWATCHED, embedding_goal, ensure_k, ensure_k_clusters, in_pool,
-    place_the_rest, report,
+    Goal, Ritz, Stop, UNASSIGNED, UNWATCHED, embedding_goal, ensure, ensure_k, ensure_k_clusters,
+    in_pool, label_points, place_the_rest, report,
 };
 use partita_core::{
-    Diagnostics, Eigensolver, Embedding, Fit, KMeans, Monitor, Partition, Partitioner, Result,
-    Stage, Warning,
+    Diagnostics, Eigensolver, Embedding, Fit, Monitor, Partition, Partitioner, Result, Stage,
+    Warning,
 };
 
 use crate::spectral::{Normalized, Term, learn_weights};
@@ -33,6 +33,11 @@ pub struct Recent {
     solver: Eigensolver,
     seed: u64,
 }
+
+/// Weights that have not settled by then are cycling.
+const MAX_ROUNDS: usize = 1000;
+/// How many times the usual budget the solver gets, since no search stands behind it.
+const PATIENCE: usize = 10;
 
 /// The objects as roots: of the hypergraph itself, or at each position of a relation.
 type Positions = Vec<(Hypergraph, Option<Vec<u32>>)>;
@@ -79,7 +84,8 @@ impl Recent {
     }
 
     /// Clusters the [`hyperedges`](Hypergraph::hyperedges) of this relation instead of the roots.
-    /// Two are as unlike as their vertices are on average, position by position.
+    /// Two are as unlike as their vertices are on average, position by position. In a symmetric
+    /// relation, the vertices of a type take their positions in the order in which they were added.
     pub fn hyperedges(self, relation: impl Into<String>) -> Self {
         Self {
             relation: Some(relation.into()),
@@ -103,8 +109,17 @@ impl Recent {
     /// As `fit`, and unless there are more than `k` objects.
     pub fn embed(&self, graph: &Hypergraph) -> Result<Embedding> {
         let (positions, count) = self.objects(graph)?;
-        ensure_k(self.k, count - 1, "objects, less one")?;
-        let goal = Goal::new(self.k, count, Stop::Residual(self.solver.accuracy()));
+        ensure(
+            self.k < count,
+            "k",
+            self.k,
+            format_args!("less than {count}, the number of objects"),
+        )?;
+        let goal = Goal::new(
+            self.k,
+            count,
+            Stop::Residual(self.solver.current_tolerance()),
+        );
         self.with_operator(&positions, UNWATCHED, |operator, _| {
             let ritz: Ritz<f64> = operator.solve(goal, &self.seeded_solver(), UNWATCHED)?;
             Ok(Embedding::new(
@@ -131,6 +146,13 @@ impl Recent {
     fn objects(&self, graph: &Hypergraph) -> Result<(Positions, usize)> {
         self.measure.wanted()?;
         self.solver.check()?;
+        let rounds = self.aasc_rounds.unwrap_or(1);
+        ensure(
+            (1..=MAX_ROUNDS).contains(&rounds),
+            "learn_weights",
+            rounds,
+            format_args!("1 to {MAX_ROUNDS}"),
+        )?;
         let Some(name) = &self.relation else {
             ensure_k(self.k, graph.root_count(), "roots")?;
             return Ok((vec![(graph.clone(), None)], graph.root_count()));
@@ -146,13 +168,7 @@ impl Recent {
 
     fn tuned_measure(&self, graph: &Hypergraph, monitor: Monitor<'_>) -> Result<TreeMeasure> {
         let learn = |rounds: usize| {
-            learn_weights(
-                &self.measure,
-                graph,
-                rounds.min(1000),
-                &self.seeded_solver(),
-                monitor,
-            )
+            learn_weights(&self.measure, graph, rounds, &self.seeded_solver(), monitor)
         };
         let learned: Option<Components> = self.aasc_rounds.map(learn).transpose()?.flatten();
         Ok(TreeMeasure {
@@ -219,13 +235,7 @@ impl Recent {
                         .zip(positions.iter().flat_map(|position| &position.1))
                     {
                         let (own, scales) = (roots[edge] as usize, profiles.scales());
-                        let row = profiles.row(
-                            &profiles.own,
-                            own,
-                            scales.blend(scales.shares()),
-                            0,
-                            sums,
-                        );
+                        let row = profiles.row(&profiles.own, own, scales.own_blend(), 0, sums);
                         row[own] = 0.0;
                         out.iter_mut()
                             .zip(&roots[edge + 1..])
@@ -248,14 +258,14 @@ impl Recent {
         operator: &mut Normalized<'_>,
         monitor: Monitor<'_>,
     ) -> Result<Fit<Partition>> {
-        let (k, n) = (self.k, operator.roots.len());
+        let (k, n) = (self.k, operator.scales.len());
         let (linked, nodes): (Vec<usize>, Vec<usize>) =
-            (0..n).partition(|&i| operator.roots[i] > 0.0);
+            (0..n).partition(|&i| operator.scales[i] > 0.0);
         let (mut found, mut diagnostics) = (vec![0; linked.len()], Diagnostics::default());
         if k > 1 && k < linked.len() {
             let goal = embedding_goal(k - 1, n);
             let goal = Goal {
-                budget: 10 * goal.budget,
+                budget: PATIENCE * goal.budget,
                 impatient: false,
                 ..goal
             };
@@ -268,12 +278,7 @@ impl Recent {
             } else {
                 points.select(Axis(0), &linked)
             };
-            found = KMeans::new(k)
-                .seed(self.seed)
-                .fit_with(&points, monitor)?
-                .partition
-                .labels()
-                .to_vec();
+            found = label_points(points.view(), k, self.seed, monitor, &mut diagnostics)?;
         }
         ensure_k_clusters(&mut found, k);
         let mut labels = vec![UNASSIGNED; n];

@@ -16,6 +16,8 @@ use crate::star::{Pencil, Relation, Star, Term};
 use reduced::Reduced;
 
 const MAX_ROUNDS: usize = 50;
+/// The first multipliers lie half way from `β` to this, so that none starts at its bound of 0.
+const OFF_THE_EDGE: f64 = 0.01;
 /// Vectors that each round adds. Where two eigenvalues cross, the optimum mixes both.
 const VECTORS_PER_ROUND: usize = 2;
 
@@ -90,7 +92,10 @@ impl Programme<'_> {
     pub(crate) fn solve(self, star: &Star) -> Result<CgbcOptimum> {
         let beta = star.shares(Some(self.beta))?;
         let mut reduced = Reduced::new(&star.relations, &beta);
-        let mut multipliers: Vec<f64> = beta.iter().map(|beta| beta.midpoint(0.01)).collect();
+        let mut multipliers: Vec<f64> = beta
+            .iter()
+            .map(|beta| beta.midpoint(OFF_THE_EDGE))
+            .collect();
         let (mut lower_bound, mut gap, mut iterations) = (f64::NEG_INFINITY, 1.0, 0);
         let mut previous: Option<(Ritz<f64>, Array1<f64>)> = None;
         while iterations < MAX_ROUNDS {

@@ -1,6 +1,6 @@
 //! Spherical k-means on edges whose vectors are `[a·p_user ; b·q_tag]`, without building them.
 
-use partita_core::toolkit::{Accumulator, Csr, Random, UNASSIGNED, report, split_by};
+use partita_core::toolkit::{Accumulator, Csr, Random, UNASSIGNED, gather, report, split_by};
 use partita_core::{Diagnostics, Monitor, Result, Stage};
 use rayon::prelude::*;
 
@@ -22,15 +22,8 @@ pub(super) struct Assignment {
 
 impl Edges {
     pub(super) fn new(by_user: Csr) -> Self {
-        let numbered = by_user
-            .with_values((0..by_user.entry_count()).map(|edge| edge as f64).collect())
-            .transpose();
-        let numbers: Vec<usize> = numbered
-            .values()
-            .iter()
-            .map(|&edge| edge as usize)
-            .collect();
-        let by_tag = numbered.map(|_, _, edge| by_user.values()[edge as usize]);
+        let (pattern, numbers) = by_user.transposed_places();
+        let by_tag = pattern.with_values(gather(by_user.values(), &numbers));
         Self {
             user_degrees: by_user.row_sums(),
             tag_degrees: by_tag.row_sums(),
@@ -74,16 +67,11 @@ impl Edges {
         factors: impl Fn(usize, usize) -> [f64; 2] + Sync,
     ) -> [Csr; 2] {
         [
-            count(
-                &self.by_user,
-                k,
-                |at| labels[at],
-                |user, tag| factors(user, tag)[0],
-            ),
+            count(&self.by_user, k, labels, |user, tag| factors(user, tag)[0]),
             count(
                 &self.by_tag,
                 k,
-                |at| labels[self.numbers[at]],
+                &gather(labels, &self.numbers),
                 |tag, user| factors(user, tag)[1],
             ),
         ]
@@ -112,12 +100,7 @@ impl Edges {
     }
 }
 
-fn count(
-    side: &Csr,
-    k: usize,
-    label: impl Fn(usize) -> u32 + Sync,
-    factor: impl Fn(usize, usize) -> f64 + Sync,
-) -> Csr {
+fn count(side: &Csr, k: usize, labels: &[u32], factor: impl Fn(usize, usize) -> f64 + Sync) -> Csr {
     Csr::build(
         k,
         side.offsets(),
@@ -126,7 +109,7 @@ fn count(
             let terms = side
                 .span(node)
                 .zip(side.row(node))
-                .map(|(at, (other, weight))| (label(at), weight * factor(node, other as usize)));
+                .map(|(at, (other, weight))| (labels[at], weight * factor(node, other as usize)));
             sums.extend(terms.filter(|term| term.0 != UNASSIGNED));
             sums.sort();
             sums.drain(|cluster, sum| out.push(cluster, sum));

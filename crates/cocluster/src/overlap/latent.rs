@@ -12,6 +12,12 @@ use super::table::{Largest, STRIP, Table, multiply_strip, request_ahead};
 
 /// Products per panel for the singular vectors. Half as many cost accuracy on real tags.
 const BUDGET: usize = 8;
+/// The default's refinement makes up for rough vectors, but the published method has none.
+const PAPER_BUDGET: usize = 200;
+/// The residuals that suffice, as a share of the gap.
+const TOLERANCE: f64 = 0.1;
+/// What is taken off the cosine of a cluster that must not win. It ends up below half of this.
+const HANDICAP: f64 = -8.0;
 /// Vectors beyond the wanted ones.
 const GUARDS: usize = 8;
 
@@ -26,20 +32,20 @@ pub(super) struct Latent<'a> {
 }
 
 impl<'a> Latent<'a> {
-    /// Decomposes the weights, each divided by the roots of its ends' degrees plus `regularization`
-    /// times their mean. At 0 they are not divided at all.
+    /// Decomposes the weights: as they are for the `paper`, and otherwise each divided by the roots of
+    /// its ends' degrees plus their mean.
     pub(super) fn new(
         edges: &'a Edges,
         dimensions: usize,
-        regularization: f64,
+        paper: bool,
         alpha: f64,
         solver: &Eigensolver,
         monitor: Monitor<'_>,
     ) -> Result<Self> {
         let degrees = [&edges.user_degrees, &edges.tag_degrees];
         let linked = degrees.map(|degrees| degrees.iter().filter(|&&degree| degree > 0.0).count());
-        let [left, right] = [0, 1].map(|side| match regularization {
-            0.0 => vec![
+        let [left, right] = [0, 1].map(|side| match paper {
+            true => vec![
                 degrees[side]
                     .iter()
                     .copied()
@@ -48,10 +54,7 @@ impl<'a> Latent<'a> {
                     .recip();
                 degrees[side].len()
             ],
-            _ => inverse_roots(
-                degrees[side],
-                regularization * edges.count() as f64 / linked[side] as f64,
-            ),
+            false => inverse_roots(degrees[side], edges.count() as f64 / linked[side] as f64),
         });
         let matrix = TwoSided {
             forward: ScaledMatrix::new(edges.by_user.clone(), left.clone(), right.clone()),
@@ -65,9 +68,9 @@ impl<'a> Latent<'a> {
             .min(gram.dim());
         let goal = Goal {
             width,
-            budget: BUDGET,
+            budget: if paper { PAPER_BUDGET } else { BUDGET },
             impatient: false,
-            ..Goal::new(dimensions, gram.dim(), Stop::Gap(0.1))
+            ..Goal::new(dimensions, gram.dim(), Stop::Gap(TOLERANCE))
         };
         let ritz: Ritz<f32> = solver.iterate(&gram, goal, None, monitor)?;
 
@@ -164,7 +167,10 @@ impl Space for Latent<'_> {
             .rows()
             .into_iter()
             .map(|centroid| centroid.iter().all(|&x| x == 0.0));
-        let handicaps = into_rows(is_empty.map(|empty| -9.0 * f64::from(empty)), -9.0);
+        let handicaps = into_rows(
+            is_empty.map(|empty| HANDICAP * f64::from(empty)),
+            HANDICAP as f32,
+        );
         self.edges.assign(|users, labels, cosines| {
             let (mut slots, mut strip) = (
                 labels.iter_mut().zip(cosines),
@@ -188,7 +194,7 @@ impl Space for Latent<'_> {
                             best.consider(panel, Lanes::load(simd, own) + Lanes::load(simd, tag));
                         }
                         (*label, *cosine) = best.get();
-                        if *cosine == 0.0 || *cosine < -2.0 {
+                        if *cosine == 0.0 || *cosine < HANDICAP as f32 / 2.0 {
                             *label = UNASSIGNED;
                         }
                     }

@@ -113,7 +113,23 @@ impl EdgeClusters {
             )
             .filter(|nodes| !nodes.is_empty())
         };
+        let ungrouped = |cover: &Cover, degrees: &[f64]| {
+            let is_left = |&node: &u32| {
+                degrees[node as usize] > 0.0 && cover.memberships(node).next().is_none()
+            };
+            (0..degrees.len() as u32)
+                .filter(is_left)
+                .collect::<Vec<_>>()
+        };
+        let left = [
+            ungrouped(&rows, &edges.user_degrees),
+            ungrouped(&cols, &edges.tag_degrees),
+        ];
         let warnings = &mut diagnostics.warnings;
+        if left.iter().any(|nodes| !nodes.is_empty()) {
+            let [rows, columns] = left;
+            warnings.push(Warning::Ungrouped { rows, columns });
+        }
         warnings.extend((found < requested).then_some(Warning::FewerClusters { requested, found }));
         warnings
             .extend(isolated(&edges.user_degrees).map(|nodes| Warning::IsolatedNodes { nodes }));

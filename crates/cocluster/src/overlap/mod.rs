@@ -209,7 +209,7 @@ impl OverlappingGroups {
         ensure_non_negative("tolerance", self.tolerance)?;
         self.membership.check()?;
         self.solver.check()?;
-        let (tags, k) = (graph.col_count(), self.k as f64);
+        let (tags, k) = (graph.column_count(), self.k as f64);
         // The seeding compares up to 3k clusters with each other.
         let bytes = if self.learner == Learner::Correlational {
             32.0 * tags as f64 * k + 36.0 * k * k
@@ -252,11 +252,11 @@ impl OverlappingGroups {
                 } else {
                     MAX_DIMENSIONS.min(k + 4)
                 });
-                let regularization = f64::from(!self.paper);
+
                 let space = Latent::new(
                     &edges,
                     dimensions,
-                    regularization,
+                    self.paper,
                     self.alpha,
                     &self.solver.clone().seed(self.seed),
                     monitor,

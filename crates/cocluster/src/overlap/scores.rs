@@ -7,7 +7,8 @@ use partita_core::{Cover, Partition, Result};
 use rayon::prelude::*;
 
 /// Four scores of a cover against another. Each is 1 if they are the same, and 0 if either has no
-/// cluster. Strengths do not count.
+/// cluster. Strengths do not count. By its definition, `nmi_lfk` gives no credit for a cluster of
+/// all nodes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]

@@ -1,5 +1,7 @@
 //! Starting centroids from a sample of the edges: seed too many, settle them, and merge down to k.
 //! Plain k-means++ splits one group and fuses two others too often. This is our own design.
+//!
+//! It cannot use `KMeans`: it merges by the loss in summed cosines, so it needs each cluster's sum.
 
 use partita_core::ndarray::{Array2, Axis};
 use partita_core::toolkit::{
@@ -14,6 +16,8 @@ use super::table::{Largest, STRIP, Table, multiply_strip};
 
 const LEAST_SAMPLE: usize = 4000;
 const SAMPLE_PER_CLUSTER: usize = 20;
+/// There are three seeds a cluster, but at most this many beyond two: merging them costs their square.
+const MOST_SPARE: usize = 200;
 /// Seeds are drawn in this many batches.
 const BATCHES: usize = 32;
 const LLOYD_STEPS: usize = 5;
@@ -45,7 +49,7 @@ pub(super) fn centroids(
         weights: edges.into_iter().map(weight).collect(),
     };
 
-    let mut sums = sample.seeds(2 * k + k.min(200), random, monitor)?;
+    let mut sums = sample.seeds(2 * k + k.min(MOST_SPARE), random, monitor)?;
     for step in 0..LLOYD_STEPS {
         report(monitor, Stage::KMeans, step)?;
         normalize(&mut sums);

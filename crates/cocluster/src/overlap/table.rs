@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use partita_core::toolkit::pulp::Simd;
-use partita_core::toolkit::{Block, Lanes, SmallMatrix, prefetch, vectorized};
+use partita_core::toolkit::{Block, LOOKAHEAD, Lanes, SmallMatrix, prefetch, vectorized};
 use partita_core::{LANES, Panel, Row};
 use rayon::prelude::*;
 
@@ -74,7 +74,7 @@ pub(super) fn multiply_strip<S: Simd>(
 /// Requests the first rows of the node that `nodes` holds a little after `at`.
 #[inline(always)]
 pub(super) fn request_ahead(rows: &[Row<f32>], stride: usize, nodes: &[u32], at: usize) {
-    if let Some(&soon) = nodes.get(at + 8) {
+    if let Some(&soon) = nodes.get(at + LOOKAHEAD / 2 / stride.min(8)) {
         for panel in 0..stride.min(8) {
             prefetch(rows, soon as usize * stride + panel);
         }

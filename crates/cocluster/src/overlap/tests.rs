@@ -2,7 +2,7 @@
 
 use approx::assert_abs_diff_eq;
 use partita_core::ndarray::{Array1, Array2, Axis, array};
-use partita_core::toolkit::{Signs, UNASSIGNED};
+use partita_core::toolkit::{Allowed, UNASSIGNED};
 
 use super::*;
 
@@ -22,14 +22,14 @@ fn toy() -> Edges {
     let entries = (0..)
         .zip(tags)
         .flat_map(|(user, tags)| tags.iter().map(move |&tag| (user, tag, 1.0)));
-    Edges::new(Csr::from_entries(7, 6, entries, Signs::NonNegative).unwrap())
+    Edges::new(Csr::from_entries(7, 6, entries, Allowed::NonNegative).unwrap())
 }
 
-fn latent(edges: &Edges, dimensions: usize, regularization: f64, alpha: f64) -> Latent<'_> {
+fn latent(edges: &Edges, dimensions: usize, paper: bool, alpha: f64) -> Latent<'_> {
     Latent::new(
         edges,
         dimensions,
-        regularization,
+        paper,
         alpha,
         &Eigensolver::new(),
         UNWATCHED,
@@ -142,7 +142,7 @@ fn each_learner_gives_the_golden_numbers() {
             18.6602505070,
         ),
     ] {
-        let space = latent(&edges, dimensions, regularization, 0.5);
+        let space = latent(&edges, dimensions, regularization == 0.0, 0.5);
         assert_golden(
             &space,
             &latent_vectors(&space),
@@ -156,7 +156,7 @@ fn each_learner_gives_the_golden_numbers() {
 #[test]
 fn refinement_gives_the_golden_counts_and_members() {
     let edges = toy();
-    let space = latent(&edges, 6, 1.0, 0.5);
+    let space = latent(&edges, 6, false, 0.5);
     let (labels, centroids, _) = kmeans(&space, &toy_start(), 2, 30);
     let (labels, counts) = refine::refine(&space, &centroids, labels, 8, UNWATCHED).unwrap();
     let clusters = EdgeClusters::new(
@@ -213,7 +213,7 @@ fn the_filter_gives_the_golden_members() {
         [0., 0., 0.]
     ];
     let strengths = Membership::Significant
-        .strengths(&Csr::from_matrix(&counts, Signs::NonNegative).unwrap())
+        .strengths(&Csr::from_matrix(&counts, Allowed::NonNegative).unwrap())
         .0;
     let expected: [&[u32]; 6] = [&[0], &[0, 1], &[1], &[2], &[2], &[]];
     assert!((0..6).map(|node| strengths.columns_of(node)).eq(expected));
@@ -275,7 +275,7 @@ fn the_factorised_kmeans_matches_explicit_edge_vectors() {
         let space = OneHot::new(&edges, learner, 0.3);
         assert_matches_explicit_vectors(&space, &edges, &one_hot_vectors(&edges, &space));
     }
-    let space = latent(&edges, 21, 1.0, 0.3);
+    let space = latent(&edges, 21, false, 0.3);
     assert_matches_explicit_vectors(&space, &edges, &latent_vectors(&space));
 }
 

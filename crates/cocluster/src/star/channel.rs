@@ -4,7 +4,7 @@
 //! Here `size_j` is the leaf's weight plus `α`, and `x_jc = (α + W·N_jc/W_c)/size_j` is its *lift*
 //! in the cluster, from the weight `N_jc` between the two, that of the cluster and that of all.
 
-use partita_core::toolkit::{Block, CHUNK, Csr, Lanes, Update, into_rows, vectorized};
+use partita_core::toolkit::{Block, CHUNK, Csr, Lanes, Update, into_rows, prefetch, vectorized};
 use partita_core::{LANES, Row};
 use rayon::prelude::*;
 
@@ -85,14 +85,19 @@ impl Channel {
                 let stretch =
                     self.stretch(self.counts.totals[labels[i] as usize] - self.degrees[i]);
                 let (panel, lane) = self.counts.cells.column(labels[i] as usize);
-                logs.extend(self.single.row(i).map(|(j, weight)| {
-                    let others = (panel[j as usize].0[lane] - weight).max(0.0);
-                    lift(
-                        self.alpha + stretch * others,
-                        self.sizes[j as usize],
-                        weight,
-                    )
-                }));
+                logs.extend(self.single.span(i).zip(self.single.row(i)).map(
+                    |(at, (j, weight))| {
+                        let soon = self.single.column_ahead(at);
+                        prefetch(panel, soon);
+                        prefetch(&self.sizes, soon);
+                        let others = (panel[j as usize].0[lane] - weight).max(0.0);
+                        lift(
+                            self.alpha + stretch * others,
+                            self.sizes[j as usize],
+                            weight,
+                        )
+                    },
+                ));
             }
             logs.resize(logs.len().next_multiple_of(LANES), 1.0);
             vectorized!(|simd| for values in logs.as_chunks_mut::<LANES>().0 {
@@ -162,10 +167,20 @@ impl Channel {
     }
 
     fn calibrate(&mut self, labels: &[u32]) {
+        let unfloored = self.learn_floor(labels);
+        self.learn_weight(labels, &unfloored);
+    }
+
+    /// How much likelier a leaf is in a row's own cluster, without that row's edge.
+    fn lift(&self) -> impl Fn(f32, f32, f32) -> f32 + Copy + Sync + use<> {
         let alpha = self.alpha;
-        let lift = move |count: f32, size: f32, weight: f32| count / (size - weight).max(alpha);
+        move |count, size, weight| count / (size - weight).max(alpha)
+    }
+
+    /// Chooses the floor by leave-one-out likelihood. Returns each row's under the first floor.
+    fn learn_floor(&mut self, labels: &[u32]) -> Vec<f32> {
         let log_floors = FLOORS.map(f32::ln);
-        let likelihoods = self.map_own_logs(labels, lift, |_, weights, logs| {
+        let likelihoods = self.map_own_logs(labels, self.lift(), |_, weights, logs| {
             let mut sums = [0.0; FLOORS.len()];
             for (weight, &log) in weights.iter().zip(logs) {
                 sums.iter_mut().zip(log_floors).for_each(|(sum, floor)| {
@@ -196,15 +211,21 @@ impl Channel {
         // Half way to no floor, on the logarithmic scale; the full one loses accuracy on text.
         self.floor = floor.sqrt();
 
+        likelihoods.iter().map(|sums| sums[0]).collect()
+    }
+
+    /// Weighs the relation by `√(2/φ)`, where `φ` is how much more rows vary than independent edges
+    /// would make them. Edges that repeat each other then count less.
+    fn learn_weight(&mut self, labels: &[u32], likelihoods: &[f32]) {
         let mut means = vec![0.0; self.counts.totals.len()];
-        for (&label, sums) in labels
+        for (&label, &sum) in labels
             .iter()
-            .zip(&likelihoods)
-            .filter(|(_, sums)| sums[0] != 0.0)
+            .zip(likelihoods)
+            .filter(|(_, sum)| **sum != 0.0)
         {
-            means[label as usize] += f64::from(sums[0]) / self.counts.totals[label as usize];
+            means[label as usize] += f64::from(sum) / self.counts.totals[label as usize];
         }
-        let squares = self.map_own_logs(labels, lift, |i, weights, logs| {
+        let squares = self.map_own_logs(labels, self.lift(), |i, weights, logs| {
             let residuals = weights.iter().zip(logs).map(|(&weight, &log)| {
                 f64::from(weight) * (f64::from(log) - means[labels[i] as usize])
             });
@@ -218,27 +239,37 @@ impl Channel {
         self.weight = (2.0 / f64::max(of_rows / of_edges, 1e-6)).sqrt();
     }
 
+    /// Maps each row with the log-likelihood of its edges in its own cluster.
+    fn map_own_likelihoods<R: Send + Clone + Default>(
+        &self,
+        labels: &[u32],
+        map: impl Fn(usize, f64) -> R + Sync,
+    ) -> Vec<R> {
+        let floor = self.floor;
+        self.map_own_logs(
+            labels,
+            |count, size, _| (count / size).max(floor),
+            |i, weights, logs| {
+                map(
+                    i,
+                    weights
+                        .iter()
+                        .zip(logs)
+                        .map(|(weight, log)| weight * log)
+                        .sum::<f32>()
+                        .into(),
+                )
+            },
+        )
+    }
+
     /// Adds each row's weighted log-likelihood in each cluster to `scores`, less a constant of the
     /// row.
     pub(super) fn add_scores(&mut self, labels: &[u32], scores: &mut Block<f32>) {
         self.estimate(self.floor);
-        let floor = self.floor;
-        let own = self.map_own_logs(
-            labels,
-            |count, size, _| (count / size).max(floor),
-            |i, weights, logs| {
-                let before = scores.get(i, labels[i] as usize);
-                (before
-                    + self.weight
-                        * f64::from(
-                            weights
-                                .iter()
-                                .zip(logs)
-                                .map(|(weight, log)| weight * log)
-                                .sum::<f32>(),
-                        )) as f32
-            },
-        );
+        let own = self.map_own_likelihoods(labels, |i, likelihood| {
+            (scores.get(i, labels[i] as usize) + self.weight * likelihood) as f32
+        });
         for (gains, scores) in self.gains.panels().iter().zip(scores.panels_mut()) {
             self.single.multiply(
                 gains,
@@ -276,20 +307,9 @@ impl Channel {
 
     /// How much better the clusters explain this relation than one cluster would.
     pub(super) fn information(&self, labels: &[u32]) -> f64 {
-        let floor = self.floor;
-        let gains = self.map_own_logs(
-            labels,
-            |count, size, _| (count / size).max(floor),
-            |i, weights, logs| {
-                f64::from(
-                    weights
-                        .iter()
-                        .zip(logs)
-                        .map(|(weight, log)| weight * log)
-                        .sum::<f32>(),
-                ) - self.degrees[i] * self.costs[labels[i] as usize]
-            },
-        );
+        let gains = self.map_own_likelihoods(labels, |i, likelihood| {
+            likelihood - self.degrees[i] * self.costs[labels[i] as usize]
+        });
         let one_cluster = (self.sizes.iter().map(|&size| f64::from(size)).sum::<f64>()
             / self.links.entry_count() as f64)
             .ln();

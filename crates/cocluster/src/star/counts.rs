@@ -1,7 +1,7 @@
 //! The weight between each leaf and each cluster of the centre.
 
 use partita_core::ndarray::{Array2, Axis};
-use partita_core::toolkit::{Block, CHUNK, Csr, UNASSIGNED};
+use partita_core::toolkit::{Block, CHUNK, Csr, UNASSIGNED, prefetch};
 use partita_core::{KMeans, Monitor, Result};
 use rayon::prelude::*;
 
@@ -36,7 +36,8 @@ impl Counts {
     pub(super) fn add(&mut self, links: &Csr, row: usize, cluster: u32, sign: f64) {
         let mut sum = 0.0;
         let (panel, lane) = self.cells.column_mut(cluster as usize);
-        for (leaf, weight) in links.row(row) {
+        for (at, (leaf, weight)) in links.span(row).zip(links.row(row)) {
+            prefetch(panel, links.column_ahead(at));
             // The floor keeps a leaf with one tiny weight from looking unlinked.
             let cell = &mut panel[leaf as usize].0[lane];
             *cell = (*cell + (sign * weight.max(1e-30)) as f32).max(0.0);

@@ -9,7 +9,7 @@ use partita_core::{
 };
 
 use super::mixture::Mixture;
-use super::{Pencil, Star, Term};
+use super::{Pencil, Star, Term, model_bytes};
 use crate::StarClusters;
 
 /// Each leaf's weight is raised by this many times the mean, so that rare leaves take no vector.
@@ -22,6 +22,11 @@ const BUDGET: usize = 30;
 const FAINT: f64 = 1e-4;
 /// Below this one, all rows are alike.
 const NOTHING: f64 = 1e-12;
+
+/// Above this scale, the spare vectors may be overtones of the wanted ones, as in a banded matrix.
+const FLAT: f64 = 0.8;
+/// The start without them is then taken if it leaves less than this share of the stray weight.
+const CLEANER: f64 = 0.75;
 
 /// The settings of one search.
 #[derive(Clone, Copy)]
@@ -39,14 +44,9 @@ impl Search<'_> {
             report(self.monitor, Stage::Preparation, 0)?;
             let star = self.damped(relations)?;
             report(self.monitor, Stage::Preparation, 1)?;
-            let nodes = star.centres.len()
-                + relations
-                    .iter()
-                    .map(BipartiteGraph::col_count)
-                    .sum::<usize>();
             self.solver.ensure_memory(
                 format_args!("a model of {} clusters", self.k),
-                8.0 * nodes as f64 * self.k as f64,
+                model_bytes(relations, self.k),
             )?;
 
             let (start, mut diagnostics) = self.start(&star)?;
@@ -105,6 +105,7 @@ impl Search<'_> {
             return Ok((vec![0; n], Diagnostics::default()));
         }
         let pencil = pencil(star, beta);
+        report(self.monitor, Stage::Preparation, 2)?;
         let (columns, solver) = ((2 * k).min(n) - 1, self.solver.clone().seed(self.seed));
         let width = (columns + 4).next_multiple_of(LANES).min(n);
         let goal = Goal {
@@ -132,14 +133,23 @@ impl Search<'_> {
             .iter()
             .map(|value| (value / ritz.values[0]).powi(2))
             .collect();
-        let labels = cluster_directions(
-            &ritz.vectors,
-            &scales,
-            k,
-            KMEANS_STARTS,
-            self.seed,
-            self.monitor,
-        )?;
+        let cluster = |scales: &[f64]| {
+            cluster_directions(
+                &ritz.vectors,
+                scales,
+                k,
+                KMEANS_STARTS,
+                self.seed,
+                self.monitor,
+            )
+        };
+        let mut labels = cluster(&scales)?;
+        if scales.get(k - 1).is_some_and(|&spare| spare > FLAT) {
+            let narrow = cluster(&scales[..k - 1])?;
+            if star.strays(&narrow, k) < CLEANER * star.strays(&labels, k) {
+                labels = narrow;
+            }
+        }
         Ok((labels, diagnostics))
     }
 }

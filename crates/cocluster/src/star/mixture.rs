@@ -9,6 +9,8 @@ use super::channel::Channel;
 
 /// No objective is certain to rise and a few rows may swap for ever, so reaching this is normal.
 const MAX_SWEEPS: usize = 12;
+/// Sweeps end when only one row in so many moves, which changes no score in its third digit.
+const ROWS_PER_MOVER: usize = 1000;
 /// A row moves only for more than the rounding error of its scores.
 const LEAST_GAIN: f32 = 1e-4;
 
@@ -86,7 +88,7 @@ impl Mixture {
                 self.sizes[std::mem::replace(&mut self.labels[i], best[i]) as usize] -= 1;
                 self.sizes[best[i] as usize] += 1;
             }
-            if movers.len() <= best.len() / 1000 {
+            if movers.len() <= best.len() / ROWS_PER_MOVER {
                 return Ok(sweep + 1);
             }
         }
@@ -114,14 +116,14 @@ impl Mixture {
 mod tests {
     use approx::assert_abs_diff_eq;
     use partita_core::ndarray::{Array1, Array2, Axis, array};
-    use partita_core::toolkit::{Damping, Signs, UNWATCHED};
+    use partita_core::toolkit::{Allowed, Damping, UNWATCHED};
 
     use super::super::channel::SMOOTHING;
     use super::*;
     use crate::PlantedGroups;
 
     fn damped(matrix: &Array2<f64>) -> Csr {
-        Damping::of(&Csr::from_matrix(matrix, Signs::NonNegative).unwrap()).1
+        Damping::of(&Csr::from_matrix(matrix, Allowed::NonNegative).unwrap()).1
     }
 
     /// The log-likelihood of row `i` in each cluster, straight from the formulas.

@@ -10,7 +10,7 @@ mod row_model;
 
 use partita_core::ndarray::Array2;
 use partita_core::toolkit::{
-    Csr, UNASSIGNED, UsedViews, ensure_k, normalized_weights, place_the_rest, renumber,
+    Csr, UNASSIGNED, UsedViews, ensure, ensure_k, normalized_weights, place_the_rest, renumber,
 };
 use partita_core::{BipartiteGraph, Diagnostics, Error, Fit, Partition, Result, Warning};
 
@@ -45,9 +45,13 @@ impl Star {
                 .all(|leaf| *leaf == links.columns()[0])
         };
         let empty: Vec<bool> = all.iter().map(is_empty).collect();
-        let used = UsedViews::without(&empty, beta).map_err(|_| Error::Empty {
+        let mut used = UsedViews::without(&empty, None).map_err(|_| Error::Empty {
             what: "edges that lead to two different columns",
         })?;
+        if let Some(beta) = beta {
+            ensure_informed(&used, beta)?;
+            used = UsedViews::without(&empty, Some(beta))?;
+        }
         let kept = used.keep(&all);
         let is_linked = |&i: &u32| kept.iter().any(|links| !links.span(i as usize).is_empty());
         let centres: Vec<u32> = (0..all[0].row_count() as u32).filter(is_linked).collect();
@@ -78,6 +82,18 @@ impl Star {
         ensure_k(k, self.centres.len(), "rows with an edge")
     }
 
+    /// The weight of the edges whose two ends differ in cluster, if each leaf follows its edges.
+    pub(crate) fn strays(&self, labels: &[u32], k: usize) -> f64 {
+        let of_relation = |Relation { links, .. }: &Relation| {
+            let leaves = Counts::new(links, labels, k).leaf_labels();
+            let strays = links
+                .entries()
+                .filter(|&(i, j, _)| labels[i as usize] != leaves[j as usize]);
+            strays.map(|entry| entry.2).sum::<f64>()
+        };
+        self.relations.iter().map(of_relation).sum()
+    }
+
     /// The used relations' shares of `beta`, or of their edges.
     pub(crate) fn shares(&self, beta: Option<&[f64]>) -> Result<Vec<f64>> {
         let edges = || {
@@ -86,6 +102,7 @@ impl Star {
                 .map(|relation| relation.links.entry_count() as f64)
                 .collect()
         };
+        beta.map_or(Ok(()), |beta| ensure_informed(&self.used, beta))?;
         let weights: Vec<f64> = beta.map_or_else(edges, |beta| self.used.keep(beta));
         normalized_weights("beta", &weights, weights.len())
     }
@@ -135,6 +152,7 @@ impl Star {
 
         self.used.annotate(&mut diagnostics);
         let warnings = &mut diagnostics.warnings;
+        warnings.retain(|warning| found >= k || !matches!(warning, Warning::NoGap { .. }));
         warnings.extend((found < k).then_some(Warning::FewerClusters {
             requested: k,
             found,
@@ -165,6 +183,22 @@ impl Star {
             diagnostics,
         }
     }
+}
+
+/// The memory of a model with `k` numbers for every node.
+fn model_bytes(relations: &[BipartiteGraph], k: usize) -> f64 {
+    let leaves: usize = relations.iter().map(BipartiteGraph::column_count).sum();
+    8.0 * (relations[0].row_count() + leaves) as f64 * k as f64
+}
+
+fn ensure_informed(used: &UsedViews, beta: &[f64]) -> Result<()> {
+    let informed = used.keep(beta).iter().any(|&share| share > 0.0);
+    ensure(
+        informed,
+        "beta",
+        beta,
+        "some weight on a relation with two or more leaves",
+    )
 }
 
 /// Places the nodes without a label by the shared rule, and returns them.

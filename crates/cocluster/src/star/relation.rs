@@ -57,7 +57,5 @@ impl Relation {
 }
 
 fn product(matrix: &Csr, x: ArrayView1<'_, f64>) -> Array1<f64> {
-    matrix
-        .map_rows(|i| matrix.row(i).map(|(j, value)| value * x[j as usize]).sum())
-        .into()
+    matrix.times(&x.to_vec()).into()
 }

@@ -63,15 +63,9 @@ impl RowModel {
             star.centre_count(),
         )?;
         let k = centre.cluster_count();
-        let nodes = star.centre_count()
-            + star
-                .relations()
-                .iter()
-                .map(BipartiteGraph::col_count)
-                .sum::<usize>();
         ensure_memory(
             format_args!("a model of {k} clusters"),
-            8.0 * nodes as f64 * k as f64,
+            super::model_bytes(star.relations(), k),
             DEFAULT_MEMORY_LIMIT,
         )?;
 

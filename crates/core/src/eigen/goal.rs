@@ -49,7 +49,7 @@ impl Goal {
 
 /// The `wanted` vectors and half as many guards, or a quarter if they are many, filled up to whole
 /// panels.
-pub fn block_width(wanted: usize, dim: usize) -> usize {
+fn block_width(wanted: usize, dim: usize) -> usize {
     let guards = wanted.div_ceil(2).clamp(4, LANES.max(wanted / 4));
     let width = (wanted + guards).next_multiple_of(LANES);
     width.min((wanted + 1).max(dim / 2)).min(dim)

@@ -17,7 +17,7 @@ use ndarray::{Array2, ArrayView2};
 #[cfg(feature = "lapack")]
 pub use dense::Lapack;
 pub use dense::{DenseBackend, Faer, invert_definite};
-pub use goal::{Goal, Ritz, Stop, block_width};
+pub use goal::{Goal, Ritz, Stop};
 pub use svd::{Gram, RectangularOperator, Svd, TwoSided};
 
 use crate::error::{DEFAULT_MEMORY_LIMIT, ensure_k, ensure_memory, ensure_positive, ensure_some};
@@ -244,7 +244,7 @@ impl Eigensolver {
 
     /// The tolerance, for operators that are themselves approximations.
     #[doc(hidden)]
-    pub fn accuracy(&self) -> f64 {
+    pub fn current_tolerance(&self) -> f64 {
         self.tolerance
     }
 

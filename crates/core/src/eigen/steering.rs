@@ -24,19 +24,34 @@ const HOPELESS: f64 = 25.0;
 const STALLED: f64 = 0.7;
 /// Rounds in a crowd before the block is widened; a new panel then gets two.
 const CROWDED_ROUNDS: usize = 6;
-/// The growth within one filter that leaves the weakest vector a few digits, in `f32` and `f64`.
-const SAFE_GROWTH: [f64; 2] = [2e4, 2e8];
+/// The growth within one filter that leaves the weakest vector a few digits, in each precision.
+const SINGLE_GROWTH: f64 = 2e4;
+const DOUBLE_GROWTH: f64 = 2e8;
 /// The first cut lies at most this far from the mean to the top, so that it leaves room to grow.
 const HIGHEST_GUESS: f64 = 0.7;
 /// Damping less of the spectrum is worth its test only if it saves this share of the range.
 const LEAST_SAVING: f64 = 0.2;
 /// The bulk of a random graph's spectrum is a semicircle. It ends two standard deviations from its
 /// mean: a little above the first of these, and a little within the second.
-const BULK: [f64; 2] = [1.9, 2.2];
+const BULK_INSIDE: f64 = 1.9;
+const BULK_OUTSIDE: f64 = 2.2;
 /// One eigenvalue in 150 lies above the first, so with this many rows they fill a block twice.
 const ROWS_PER_VECTOR: usize = 300;
 /// A semicircle has a kurtosis of 2. Above this, a spectrum has long tails.
 const SEMICIRCULAR: f64 = 2.4;
+
+/// A filter cannot tell apart values within this share of its range at a low degree.
+const NEAR: f64 = 0.01;
+/// The damped interval is at least this share of the spectrum, so that no rate is infinite.
+const NARROWEST: f64 = 1e-3;
+/// An end that is only a guess is moved out by this share of the range.
+const MARGIN: f64 = 0.1;
+/// A filter aims this many times past the goal, since a round that just misses costs another.
+const OVERSHOOT: f64 = 3.0;
+/// A residual within this factor of what the precision allows is not worth another round in it.
+const CLOSE: f64 = 10.0;
+/// For this many products, the end of the block may still be the noise that it started as.
+const NOISY_PRODUCTS: usize = 3 * FIRST_DEGREE;
 
 /// The filter is up to 40% faster if it damps only down to where the bulk ends, and not to the
 /// certain end of the spectrum. Any eigenvalue beyond then grows, and gives itself away.
@@ -82,12 +97,12 @@ impl Steering {
         hopeful: bool,
     ) -> Result<Self> {
         let (mean, deviation) = subspace.moments();
-        let cut = (mean + BULK[0] * deviation)
+        let cut = (mean + BULK_INSIDE * deviation)
             .min(mean + HIGHEST_GUESS * (high - mean))
-            .clamp(low + 0.01 * (high - low), high);
-        let bulk_low = mean - BULK[1] * deviation;
+            .clamp(low + NEAR * (high - low), high);
+        let bulk_low = mean - BULK_OUTSIDE * deviation;
         let worthwhile = bulk_low - low > LEAST_SAVING * (cut - low)
-            && deviation > 1e-2 * (high - low)
+            && deviation > NEAR * (high - low)
             && problem.dim >= ROWS_PER_VECTOR * goal.width;
         let hopeful = hopeful
             && worthwhile
@@ -132,10 +147,10 @@ impl Steering {
                 .iter()
                 .copied()
                 .fold(0.0, f64::max);
-            let at_rounding = worst <= 10.0 * T::EPSILON;
+            let at_rounding = worst <= CLOSE * T::EPSILON;
             // After one round the guards may still be noise, which inflates the gap.
             let met = self.progress(subspace).0 <= 1.0 && (problem.rounds > 1 || self.is_strict());
-            let needs_double = matches!(self.goal.stop, Stop::Residual(tolerance) if T::SINGLE && tolerance < 3.0 * SINGLE_REACH);
+            let needs_double = matches!(self.goal.stop, Stop::Residual(tolerance) if T::SINGLE && tolerance < OVERSHOOT * SINGLE_REACH);
             if (met || at_rounding) && !needs_double {
                 return Ok(Ending::Converged);
             }
@@ -143,10 +158,10 @@ impl Steering {
             {
                 return Ok(Ending::OutOfRounds);
             }
-            let stalled = worst > STALLED * previous && worst < 100.0 * SINGLE_REACH;
+            let stalled = worst > STALLED * previous && worst < CLOSE * CLOSE * SINGLE_REACH;
             if T::SINGLE
                 && self.is_strict()
-                && (stalled || worst <= 10.0 * SINGLE_REACH && needs_double)
+                && (stalled || worst <= CLOSE * SINGLE_REACH && needs_double)
             {
                 return Ok(Ending::NeedsPrecision);
             }
@@ -191,7 +206,11 @@ impl Steering {
 
     /// The highest degree after which the block still has full rank in precision `T`.
     fn safe_degree<T: Real>(&self) -> usize {
-        let growth: f64 = SAFE_GROWTH[usize::from(!T::SINGLE)];
+        let growth = if T::SINGLE {
+            SINGLE_GROWTH
+        } else {
+            DOUBLE_GROWTH
+        };
         ((growth.ln() / self.filter.rate(self.filter.high)).ceil() as usize).clamp(1, MAX_DEGREE)
     }
 
@@ -204,20 +223,21 @@ impl Steering {
             excess *= tolerance / tolerance.max(SINGLE_REACH);
         }
         let (low, high) = (self.filter.low, self.filter.high);
-        let above_low = |cut: f64| cut.max(low + 1e-3 * (high - low));
+        let above_low = |cut: f64| cut.max(low + NARROWEST * (high - low));
         self.filter.cut = above_low(subspace.values[subspace.values.len() - 1]);
         if let Hope::Alive { cut, .. } = self.hope
             && self.filter.cut < cut
-            && self.products < 3 * FIRST_DEGREE
+            && self.products < NOISY_PRODUCTS
         {
             // The end of the block is still noise, and the guess is the better cut.
             self.filter.cut = cut;
-            if decisive < cut + 0.01 * (cut - low) {
+            if decisive < cut + NEAR * (cut - low) {
                 self.filter.degree = self.safe_degree::<T>().min(FIRST_DEGREE);
                 return 0;
             }
         }
-        let enough = ((3.0 * excess.max(1.0)).ln() / self.filter.rate(decisive)).ceil() as usize;
+        let enough =
+            ((OVERSHOOT * excess.max(1.0)).ln() / self.filter.rate(decisive)).ceil() as usize;
         let degree = enough
             .max(2)
             .min(FIRST_DEGREE.max(2 * self.longest).min(self.goal.budget / 2))
@@ -255,13 +275,13 @@ impl Steering {
         if problem.certified.is_none()
             && subspace.values[width - 1] < low + 0.5 * subspace.residuals[width - 1]
         {
-            self.filter.low = floor.min(low) - 0.1 * (high - low);
+            self.filter.low = floor.min(low) - MARGIN * (high - low);
         }
         // A loose upper bound would hold the degree down.
         let top = subspace.values[0] + 2.0 * subspace.residuals[0];
-        let top = top.max(self.filter.low + 2e-3 * (high - self.filter.low));
+        let top = top.max(self.filter.low + 2.0 * NARROWEST * (high - self.filter.low));
         let top = if let Hope::Alive { cut, .. } = self.hope {
-            top.max(cut + 0.1 * (cut - low))
+            top.max(cut + MARGIN * (cut - low))
         } else {
             top
         };

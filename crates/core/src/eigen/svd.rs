@@ -1,14 +1,18 @@
 //! Truncated singular value decomposition, as the eigenproblem of `BᵀB`.
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array1, Array2, Axis};
 
 use super::{Eigensolver, End};
 use crate::Result;
-use crate::error::ensure_k;
+use crate::error::{ensure_k, ensure_non_negative};
 use crate::fit::{Monitor, UNWATCHED};
-use crate::graph::{Csr, Matrix, Signs};
-use crate::kernel::{Block, Panel, Real};
+use crate::graph::{Allowed, Csr, Matrix};
+use crate::kernel::{Block, Panel, Real, SmallMatrix};
 use crate::operator::{Operator, ScaledMatrix, Scratch, Step};
+
+/// The tolerance is relative to the square of the norm bound. If the top eigenvalue is less than
+/// this share of that, the solve is repeated without the bound.
+const LOOSE: f64 = 1e-3;
 
 /// A linear map between spaces of different dimension, for [`Eigensolver::svd_of`].
 pub trait RectangularOperator: Sync {
@@ -18,7 +22,7 @@ pub trait RectangularOperator: Sync {
     fn apply<T: Real>(&self, scale: f64, x: &Panel<T>, y: &mut Panel<T>);
     /// Sets `y ← scale·Bᵀ·x`.
     fn apply_transposed<T: Real>(&self, scale: f64, x: &Panel<T>, y: &mut Panel<T>);
-    /// A number that is certain to be at least the largest singular value. It may be loose.
+    /// A number that is certain to be at least the largest singular value. A loose one costs time.
     fn norm_bound(&self) -> f64;
 }
 
@@ -101,6 +105,19 @@ impl<B: RectangularOperator> Operator for Gram<'_, B> {
     }
 }
 
+/// An operator without its bounds, which the solver then estimates.
+struct Unbounded<'a, O>(&'a O);
+
+impl<O: Operator> Operator for Unbounded<'_, O> {
+    fn dim(&self) -> usize {
+        self.0.dim()
+    }
+
+    fn apply<T: Real>(&self, x: &Panel<T>, y: &mut Panel<T>, step: Step, scratch: &mut Scratch<T>) {
+        self.0.apply(x, y, step, scratch);
+    }
+}
+
 /// The leading part of `B = U·diag(σ)·Vᵀ`.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -133,13 +150,7 @@ impl Eigensolver {
     /// # Errors
     /// As [`solve`](Self::solve), and if an entry is not finite.
     pub fn svd(&self, matrix: &impl Matrix, k: usize) -> Result<Svd> {
-        let matrix = Csr::from_matrix(matrix, Signs::Any)?;
-        let unit = matrix.largest().max(f64::MIN_POSITIVE);
-        let matrix = if unit == 1.0 {
-            matrix
-        } else {
-            matrix.map(|_, _, value| value / unit)
-        };
+        let (matrix, unit) = Csr::from_matrix(matrix, Allowed::Any)?.with_unit();
         let transposed = matrix.transpose();
         // The largest row sum of |B|ᵀ|B| bounds the eigenvalues of BᵀB.
         let sums = matrix.map_rows(|i| matrix.values_of(i).iter().map(|v| v.abs()).sum::<f64>());
@@ -176,9 +187,13 @@ impl Eigensolver {
     ) -> Result<Svd> {
         let gram = Gram(operator);
         ensure_k(k, gram.dim(), "rows or columns")?;
-        let pairs = self.solve(&gram, k, End::Largest, monitor)?;
-        let image = gram.across(&Block::<f64>::from_array(pairs.vectors.view()));
-        let (mut values, far) = orthonormalize(image.to_array(k));
+        ensure_non_negative("norm_bound", operator.norm_bound())?;
+        let mut pairs = self.solve(&gram, k, End::Largest, monitor)?;
+        if pairs.values[0] < LOOSE {
+            pairs = self.solve(&Unbounded(&gram), k, End::Largest, monitor)?;
+        }
+        let (mut values, far) =
+            orthonormalize(gram.across(&Block::from_array(pairs.vectors.view())));
         for j in 0..k {
             // Rounding can disorder values that are equal or 0.
             values[j] = (values[j] * operator.norm_bound()).min(if j > 0 {
@@ -203,10 +218,12 @@ impl Eigensolver {
 }
 
 /// Scales nearly orthogonal columns of falling length to orthonormal ones, and returns the lengths.
-fn orthonormalize(mut columns: Array2<f64>) -> (Vec<f64>, Array2<f64>) {
-    let squares = columns.fold_axis(Axis(0), 0.0, |sum, x| sum + x * x);
-    let lengths = squares.sqrt();
-    columns /= &lengths.mapv(|length| length.max(f64::MIN_POSITIVE));
+fn orthonormalize(mut block: Block<f64>) -> (Vec<f64>, Array2<f64>) {
+    let squares = block.panels().iter().flat_map(|panel| panel.dots(panel));
+    let lengths = Array1::from_iter(squares.take(block.width())).sqrt();
+    let stretches = lengths.mapv(|length| length.max(f64::MIN_POSITIVE).recip());
+    block.rotate(&SmallMatrix::new(Array2::from_diag(&stretches).view()));
+    let mut columns = block.to_array(block.width());
     // A short column is mostly error: it needs Gram–Schmidt, and a new direction if it vanishes.
     for j in (0..lengths.len()).filter(|&j| lengths[j] <= 1e-2 * lengths[0]) {
         let (done, mut rest) = columns.view_mut().split_at(Axis(1), j);

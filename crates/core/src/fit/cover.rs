@@ -2,7 +2,7 @@
 
 use super::Partition;
 use crate::Result;
-use crate::graph::{Csr, Signs};
+use crate::graph::{Allowed, Csr};
 
 /// Clusters that may overlap. A node belongs to any number of them, none included, each with a
 /// strength.
@@ -36,7 +36,7 @@ impl Cover {
         clusters: usize,
         memberships: impl IntoIterator<Item = (u32, u32, f64)>,
     ) -> Result<Self> {
-        let strengths = Csr::from_entries(nodes, clusters, memberships, Signs::NonNegative)?;
+        let strengths = Csr::from_entries(nodes, clusters, memberships, Allowed::NonNegative)?;
         Ok(Self::with_activity(strengths, vec![1.0; nodes]))
     }
 

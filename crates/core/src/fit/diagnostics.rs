@@ -100,6 +100,8 @@ pub enum Start {
     Cut,
     /// Whole connected components.
     Components,
+    /// Labels spread from node to node, to friends and away from foes.
+    Spread,
 }
 
 /// A reason to doubt a usable answer. The library never prints one.
@@ -149,6 +151,9 @@ pub enum Warning {
     /// The data says nothing about these columns, or leaves of relation number `relation`.
     #[error("{} column(s) of relation {relation} have no edge, so their labels carry no information", nodes.len())]
     IsolatedLeaves { relation: usize, nodes: Vec<u32> },
+    /// These rows and columns have edges, but lie apart from every overlapping group.
+    #[error("{} row(s) and {} column(s) have edges but no group; a larger k may give them one", rows.len(), columns.len())]
+    Ungrouped { rows: Vec<u32>, columns: Vec<u32> },
     /// A relaxation has a better value than any solution that was found.
     #[error("the objective is {gap:.1e} above its lower bound, so it is not proven optimal")]
     DualityGap { gap: f64 },

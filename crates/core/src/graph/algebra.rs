@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::csr::running_counts;
-use super::{Accumulator, Csr, running_total};
+use super::{Accumulator, Csr, RowWriter, running_total};
 use crate::fit::UNASSIGNED;
 use crate::kernel::{pieces_per_copy, prefetch};
 
@@ -13,6 +13,9 @@ use crate::kernel::{pieces_per_copy, prefetch};
 const FEW_GROUPS: usize = 128;
 /// Most entries of a row go to one sum. Keeping it in parts lets their additions overlap.
 const STRANDS: usize = 4;
+
+/// More labels no longer stay in the second-level cache.
+pub(crate) const CACHED_LABELS: usize = 1 << 17;
 
 /// Whether a contraction keeps the weight inside each group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,7 +88,7 @@ impl Csr {
         })
     }
 
-    /// The weighted sum of matrices of magnitudes, which have one shape. Rows come out sorted.
+    /// The weighted sum of matrices of one shape. Rows come out sorted.
     pub fn weighted_sum(terms: &[(f64, &Self)]) -> Self {
         let (first, columns) = (terms[0].1, terms[0].1.column_count());
         let room = |i: usize| terms.iter().map(|(_, matrix)| matrix.offsets()[i]).sum();
@@ -93,13 +96,20 @@ impl Csr {
         Self::build(
             columns,
             &room,
-            || Accumulator::new(columns),
-            |sums, i, out| {
+            Vec::new,
+            |row: &mut Vec<(u32, f64)>, i, out| {
+                row.clear();
                 for (weight, matrix) in terms {
-                    sums.extend(matrix.row(i).map(|(j, value)| (j, weight * value)));
+                    row.extend(matrix.row(i).map(|(j, value)| (j, weight * value)));
                 }
-                sums.sort();
-                sums.drain(|j, sum| out.push(j, sum));
+                // A stable sort merges the terms' sorted rows, and fixes the order of the additions.
+                row.sort_by_key(|entry| entry.0);
+                for repeats in row.chunk_by(|a, b| a.0 == b.0) {
+                    let sum: f64 = repeats.iter().map(|entry| entry.1).sum();
+                    if sum != 0.0 {
+                        out.push(repeats[0].0, sum);
+                    }
+                }
             },
         )
     }
@@ -108,6 +118,29 @@ impl Csr {
     /// which `keep(row, column)` fails. It takes [`product_work`](Self::product_work) steps.
     pub fn product(&self, other: &Self, keep: impl Fn(usize, u32) -> bool + Sync) -> Self {
         let columns = other.column_count();
+        let finish = |sums: &mut Accumulator, i: usize, out: &mut RowWriter<'_>| {
+            sums.sort();
+            sums.drain(|column, sum| {
+                if keep(i, column) {
+                    out.push(column, sum);
+                }
+            });
+        };
+        if other.is_indicator() {
+            // One small array then holds all that is looked up at random.
+            return Self::build(
+                columns,
+                self.offsets(),
+                || Accumulator::new(columns),
+                |sums, i, out| {
+                    sums.extend(self.span(i).zip(self.row(i)).map(|(at, (j, factor))| {
+                        prefetch(other.columns(), self.column_ahead(at));
+                        (other.columns()[j as usize], factor)
+                    }));
+                    finish(sums, i, out);
+                },
+            );
+        }
         let room = running_total(
             self.product_work(other)
                 .into_iter()
@@ -119,27 +152,22 @@ impl Csr {
             || Accumulator::new(columns),
             |sums, i, out| {
                 for (at, (j, factor)) in self.span(i).zip(self.row(i)) {
-                    let ahead = |entries: usize| {
-                        self.columns()
-                            .get(at + entries)
-                            .map_or(0, |&soon| soon as usize)
-                    };
-                    prefetch(other.offsets(), ahead(48));
-                    other.prefetch_start(ahead(24));
+                    self.prefetch_product(at, other);
                     sums.extend(
                         other
                             .row(j as usize)
                             .map(|(column, value)| (column, factor * value)),
                     );
                 }
-                sums.sort();
-                sums.drain(|column, sum| {
-                    if keep(i, column) {
-                        out.push(column, sum);
-                    }
-                });
+                finish(sums, i, out);
             },
         )
+    }
+
+    /// Whether each row holds a single 1.
+    fn is_indicator(&self) -> bool {
+        self.offsets().iter().copied().eq(0..=self.row_count())
+            && self.values().iter().all(|&value| value == 1.0)
     }
 
     /// For each row, the number of terms in its product with `other`.
@@ -177,6 +205,15 @@ impl Csr {
                 for at in groups.offsets[group]..groups.offsets[group + 1] {
                     if let Some(&soon) = groups.members.get(at + 6) {
                         self.prefetch_row(soon as usize);
+                    }
+                    if let Some(&next) = groups
+                        .members
+                        .get(at + 2)
+                        .filter(|_| labels.len() > CACHED_LABELS)
+                    {
+                        self.columns_of(next as usize)
+                            .iter()
+                            .for_each(|&j| prefetch(labels, j as usize));
                     }
                     let row = self.row(groups.members[at] as usize);
                     sums.extend(row.map(|(j, weight)| (labels[j as usize], weight)));

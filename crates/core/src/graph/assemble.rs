@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::csr::running_counts;
-use super::scatter::scatter;
+use super::scatter::{Entries, scatter};
 use super::{Csr, RowWriter};
 use crate::error::ensure;
 use crate::kernel::{reserved, zeroed};
@@ -16,7 +16,7 @@ pub const MAX_NODES: usize = 500_000_000;
 
 /// Which weights an input may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Signs {
+pub enum Allowed {
     /// Zero or more.
     NonNegative,
     /// Any finite number.
@@ -87,10 +87,15 @@ impl EdgeList {
     /// The entries, in the order in which they came.
     #[inline]
     pub fn iter(&self) -> impl Iterator<Item = (u32, u32, f64)> + '_ {
-        self.ends
+        self.stretch(0..self.ends.len())
+    }
+
+    #[inline]
+    fn stretch(&self, places: Range<usize>) -> impl Iterator<Item = (u32, u32, f64)> + '_ {
+        self.ends[places.clone()]
             .iter()
-            .enumerate()
-            .map(|(at, &[u, v])| (u, v, self.weights.get(at).copied().unwrap_or(1.0)))
+            .zip(places)
+            .map(|(&[u, v], at)| (u, v, self.weights.get(at).copied().unwrap_or(1.0)))
     }
 }
 
@@ -103,19 +108,47 @@ impl FromIterator<(u32, u32, f64)> for EdgeList {
     }
 }
 
+/// Lists one after the other, with each entry's mirror image too if they are `mirrored`.
+struct Listed<'a> {
+    lists: &'a [&'a EdgeList],
+    mirrored: bool,
+}
+
+impl Entries<f64> for Listed<'_> {
+    fn len(&self) -> usize {
+        self.lists.iter().map(|list| list.ends.len()).sum()
+    }
+
+    #[inline(always)]
+    fn for_each(&self, items: Range<usize>, mut visit: impl FnMut(u32, u32, f64)) {
+        let mut first = 0;
+        for list in self.lists {
+            let own = |item: usize| item.saturating_sub(first).min(list.ends.len());
+            // In this order, a sorted triangle gives sorted rows.
+            for (u, v, weight) in list.stretch(own(items.start)..own(items.end)) {
+                visit(u, v, weight);
+                if self.mirrored && u != v {
+                    visit(v, u, weight);
+                }
+            }
+            first += list.ends.len();
+        }
+    }
+}
+
 impl Csr {
     /// Checks `(row, column, value)` triples, adds up repeats, drops zeros and sorts the rows.
     pub fn from_entries(
         rows: usize,
         columns: usize,
         entries: impl IntoIterator<Item = (u32, u32, f64)>,
-        signs: Signs,
+        allowed: Allowed,
     ) -> Result<Self> {
         Self::from_lists(
             rows,
             Some(columns),
             &[&entries.into_iter().collect()],
-            signs,
+            allowed,
         )
     }
 
@@ -123,9 +156,9 @@ impl Csr {
     pub fn from_edges(
         nodes: usize,
         edges: impl IntoIterator<Item = (u32, u32, f64)>,
-        signs: Signs,
+        allowed: Allowed,
     ) -> Result<Self> {
-        Self::from_lists(nodes, None, &[&edges.into_iter().collect()], signs)
+        Self::from_lists(nodes, None, &[&edges.into_iter().collect()], allowed)
     }
 
     /// As [`from_entries`](Self::from_entries) or, without a number of `columns`, as
@@ -134,34 +167,30 @@ impl Csr {
         rows: usize,
         columns: Option<usize>,
         lists: &[&EdgeList],
-        signs: Signs,
+        allowed: Allowed,
     ) -> Result<Self> {
         let shape = [rows, columns.unwrap_or(rows)];
         shape.into_iter().try_for_each(ensure_node_count)?;
         lists
             .par_iter()
-            .map(|list| list.iter().try_for_each(|entry| check(entry, shape, signs)))
+            .map(|list| {
+                list.iter()
+                    .try_for_each(|entry| check(entry, shape, allowed))
+            })
             .find_first(Result::is_err)
             .transpose()?;
 
-        let (count, weighted) = (
-            lists.iter().map(|list| list.ends.len()).sum(),
-            lists.iter().any(|list| !list.weights.is_empty()),
-        );
-        let in_rows = matches!((lists, columns), ([list], Some(_)) if list.ends.is_sorted_by_key(|ends| ends[0]));
-        let (offsets, arrays) = if in_rows {
-            lists[0].in_rows(rows)
-        } else {
-            scatter(rows, count, weighted, |sieve| {
-                // Mirror images come first, so that a sorted triangle gives sorted rows. A loop has none.
-                for list in lists.iter().filter(|_| columns.is_none()) {
-                    sieve.extend(
-                        list.iter()
-                            .map(|(u, v, weight)| (if u == v { u32::MAX } else { v }, u, weight)),
-                    );
-                }
-                lists.iter().for_each(|list| sieve.extend(list.iter()));
-            })
+        let weighted = lists.iter().any(|list| !list.weights.is_empty());
+        let (offsets, arrays) = match (lists, columns) {
+            ([list], Some(_)) if list.ends.is_sorted_by_key(|ends| ends[0]) => list.in_rows(rows),
+            _ => scatter(
+                rows,
+                &Listed {
+                    lists,
+                    mirrored: columns.is_none(),
+                },
+                weighted,
+            ),
         };
         let matrix = Self::rebuild(shape[1], &offsets, arrays, Vec::new, |row, i, out| {
             tidy(offsets[i]..offsets[i + 1], weighted, row, out)
@@ -169,7 +198,7 @@ impl Csr {
         if weighted && !matrix.largest().is_finite() {
             matrix
                 .entries()
-                .try_for_each(|entry| check(entry, shape, signs))?;
+                .try_for_each(|entry| check(entry, shape, allowed))?;
         }
         Ok(matrix)
     }
@@ -215,7 +244,7 @@ pub(super) fn ensure_node_count(nodes: usize) -> Result<()> {
 }
 
 #[inline]
-fn check((u, v, weight): (u32, u32, f64), shape: [usize; 2], signs: Signs) -> Result<()> {
+fn check((u, v, weight): (u32, u32, f64), shape: [usize; 2], allowed: Allowed) -> Result<()> {
     for (node, nodes) in [(u as usize, shape[0]), (v as usize, shape[1])] {
         if node >= nodes {
             return Err(Error::NodeOutOfRange { node, nodes });
@@ -224,7 +253,7 @@ fn check((u, v, weight): (u32, u32, f64), shape: [usize; 2], signs: Signs) -> Re
     if !weight.is_finite() {
         return Err(Error::NonFiniteWeight { u, v, weight });
     }
-    if weight < 0.0 && signs == Signs::NonNegative {
+    if weight < 0.0 && allowed == Allowed::NonNegative {
         return Err(Error::NegativeWeight { u, v, weight });
     }
     Ok(())

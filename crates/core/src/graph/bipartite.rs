@@ -1,6 +1,6 @@
 //! Graphs between different kinds of node.
 
-use super::{Csr, Matrix, Signs, SparseView};
+use super::{Allowed, Csr, Matrix, SparseView};
 use crate::error::ensure_size;
 use crate::{Error, Result};
 
@@ -10,7 +10,7 @@ use crate::{Error, Result};
 /// ```
 /// # use partita_core::BipartiteGraph;
 /// let graph = BipartiteGraph::from_edges(2, 3, [(0, 0, 2.0), (1, 2, 1.0)])?;
-/// assert_eq!((graph.row_count(), graph.col_count(), graph.edge_count()), (2, 3, 2));
+/// assert_eq!((graph.row_count(), graph.column_count(), graph.edge_count()), (2, 3, 2));
 /// # Ok::<(), partita_core::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq)]
@@ -29,7 +29,7 @@ impl BipartiteGraph {
         edges: impl IntoIterator<Item = (u32, u32, f64)>,
     ) -> Result<Self> {
         Ok(Self {
-            links: Csr::from_entries(rows, cols, edges, Signs::NonNegative)?,
+            links: Csr::from_entries(rows, cols, edges, Allowed::NonNegative)?,
         })
     }
 
@@ -39,7 +39,7 @@ impl BipartiteGraph {
     /// If an entry is negative or not finite.
     pub fn from_matrix(matrix: &impl Matrix) -> Result<Self> {
         Ok(Self {
-            links: Csr::from_matrix(matrix, Signs::NonNegative)?,
+            links: Csr::from_matrix(matrix, Allowed::NonNegative)?,
         })
     }
 
@@ -55,7 +55,7 @@ impl BipartiteGraph {
     }
 
     /// The number of columns.
-    pub fn col_count(&self) -> usize {
+    pub fn column_count(&self) -> usize {
         self.links.column_count()
     }
 

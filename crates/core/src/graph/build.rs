@@ -75,7 +75,7 @@ impl<T: Real> Csr<T> {
         let ranges = work_ranges(room);
         let lengths = || ranges.iter().map(|rows| room[rows.end] - room[rows.start]);
 
-        let mut offsets = vec![0; room.len()];
+        let mut offsets = zeroed(room.len());
         let pieces = (
             &ranges,
             split_by(&mut offsets[1..], ranges.iter().map(|rows| rows.len())),

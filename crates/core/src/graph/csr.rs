@@ -6,8 +6,8 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::SparseView;
-use super::scatter::scatter;
-use crate::kernel::{Real, prefetch, split_by, work_ranges, zeroed};
+use super::scatter::{Entries, scatter};
+use crate::kernel::{LOOKAHEAD, Real, SCAN, prefetch, reserved, split_by, work_ranges, zeroed};
 
 /// Where the entries are. Matrices that differ only in their values share it.
 #[derive(Debug, PartialEq)]
@@ -126,6 +126,14 @@ impl<T: Real> Csr<T> {
         (0..self.row_count()).flat_map(|i| self.row(i).map(move |(j, value)| (i as u32, j, value)))
     }
 
+    /// The column of the entry that a pass reaches a wait for memory after the entry `at`, or 0.
+    #[inline(always)]
+    pub fn column_ahead(&self, at: usize) -> usize {
+        self.columns()
+            .get(at + LOOKAHEAD / 2)
+            .map_or(0, |&soon| soon as usize)
+    }
+
     /// Requests the start of a row that will be read soon.
     #[inline]
     pub fn prefetch_row(&self, row: usize) {
@@ -138,11 +146,14 @@ impl<T: Real> Csr<T> {
         }
     }
 
-    /// As [`prefetch_row`](Self::prefetch_row), for a short row.
+    /// Requests the short rows of `other` that a product will need soon after the entry `at`: first
+    /// where they start, and once that has arrived, their entries.
     #[inline]
-    pub fn prefetch_start(&self, row: usize) {
-        prefetch(self.columns(), self.offsets()[row]);
-        prefetch(self.values(), self.offsets()[row]);
+    pub fn prefetch_product(&self, at: usize, other: &Self) {
+        prefetch(other.offsets(), self.column_ahead(at + LOOKAHEAD / 2));
+        let start = other.offsets()[self.column_ahead(at)];
+        prefetch(other.columns(), start);
+        prefetch(other.values(), start);
     }
 
     /// Ranges of rows with about equal work.
@@ -227,14 +238,54 @@ impl<T: Real> Csr<T> {
         sums
     }
 
+    /// The product with one vector.
+    pub fn times(&self, x: &[f64]) -> Vec<f64> {
+        self.map_rows(|i| {
+            self.row(i)
+                .map(|(j, value)| value.to_f64() * x[j as usize])
+                .sum()
+        })
+    }
+
+    /// The pattern of the transpose, and the place of each of its entries among these.
+    pub fn transposed_places(&self) -> (Csr, Vec<usize>) {
+        let numbered: Csr = self.refill(
+            || (),
+            |(), i, out| {
+                out.iter_mut()
+                    .zip(self.span(i))
+                    .for_each(|(out, at)| *out = at as f64);
+            },
+        );
+        let numbered = numbered.transpose();
+        let mut places = reserved(self.entry_count());
+        places.par_extend(numbered.values().par_iter().map(|&at| at as usize));
+        (numbered, places)
+    }
+
     /// The transpose, with sorted rows.
     pub fn transpose(&self) -> Self {
-        let (offsets, (rows, values)) =
-            scatter(self.column_count(), self.entry_count(), true, |sieve| {
-                (0..self.row_count())
-                    .for_each(|i| sieve.extend(self.row(i).map(|(j, value)| (j, i as u32, value))));
-            });
+        let (offsets, (rows, values)) = scatter(self.column_count(), &Transposed(self), true);
         Self::from_parts(self.row_count(), offsets, rows, values)
+    }
+}
+
+struct Transposed<'a, T>(&'a Csr<T>);
+
+impl<T: Real> Entries<T> for Transposed<'_, T> {
+    fn len(&self) -> usize {
+        self.0.entry_count()
+    }
+
+    #[inline(always)]
+    fn for_each(&self, items: Range<usize>, mut visit: impl FnMut(u32, u32, T)) {
+        // A row goes with its first entry.
+        let row_at = |item: usize| self.0.offsets().partition_point(|&offset| offset < item);
+        for i in row_at(items.start)..row_at(items.end) {
+            self.0
+                .row(i)
+                .for_each(|(j, value)| visit(j, i as u32, value));
+        }
     }
 }
 
@@ -262,23 +313,25 @@ impl Csr {
     pub fn largest(&self) -> f64 {
         // The bits of magnitudes sort as they do, and an integer maximum vectorises.
         let largest = |values: &[f64]| values.iter().fold(0, |top, v| v.abs().to_bits().max(top));
-        f64::from_bits(
-            self.values
-                .par_chunks(1 << 16)
-                .map(largest)
-                .max()
-                .unwrap_or(0),
-        )
+        f64::from_bits(self.values.par_chunks(SCAN).map(largest).max().unwrap_or(0))
     }
 
     /// Divides magnitudes by `unit`. None drops below 1e-100, so that no edge vanishes and no
     /// product of three underflows.
     pub fn divided_by(&self, unit: f64) -> Self {
         let is_whole = |part: &[f64]| part.iter().fold(true, |all, &value| all & (value == 1.0));
-        if unit == 1.0 && self.values.par_chunks(1 << 16).all(is_whole) {
+        if unit == 1.0 && self.values.par_chunks(SCAN).all(is_whole) {
             return self.clone();
         }
         self.map(|_, _, value| (value / unit).max(1e-100))
+    }
+
+    /// Divides entries of any sign by the largest magnitude, and returns that too.
+    pub(crate) fn with_unit(&self) -> (Self, f64) {
+        match self.largest().max(f64::MIN_POSITIVE) {
+            1.0 => (self.clone(), 1.0),
+            unit => (self.map(|_, _, value| value / unit), unit),
+        }
     }
 
     /// Scales magnitudes so that the largest is 1, after which sums cannot overflow.
@@ -293,7 +346,10 @@ pub fn running_total(lengths: impl Iterator<Item = usize>) -> Vec<usize> {
         *total += length;
         Some(*total)
     });
-    std::iter::once(0).chain(totals).collect()
+    let mut all = reserved(totals.size_hint().1.unwrap_or(0) + 1);
+    all.push(0);
+    all.extend(totals);
+    all
 }
 
 /// Returns where each of `count` keys would start if `keys` were sorted.

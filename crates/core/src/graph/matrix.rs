@@ -6,7 +6,7 @@ use ndarray::{ArrayBase, Data, Ix2};
 use sprs::{CsMatBase, CsMatI, CsMatViewI, SpIndex, TriMatI};
 
 use super::assemble::ensure_node_count;
-use super::{Csr, Signs};
+use super::{Allowed, Csr};
 use crate::{Error, Result};
 
 /// The sprs matrix that partita returns.
@@ -77,26 +77,26 @@ impl<S: Data<Elem = f64>> Matrix for ArrayBase<S, Ix2> {
 
 impl Csr {
     /// Checks and copies a matrix of any shape.
-    pub fn from_matrix(matrix: &impl Matrix, signs: Signs) -> Result<Self> {
+    pub fn from_matrix(matrix: &impl Matrix, allowed: Allowed) -> Result<Self> {
         let (rows, columns) = matrix.size();
         ensure_node_count(rows.max(columns))?;
         let entries = matrix
             .triplets()
             .map(|(i, j, value)| (i as u32, j as u32, value));
-        Self::from_entries(rows, columns, entries, signs)
+        Self::from_entries(rows, columns, entries, allowed)
     }
 
     /// Checks and copies a square matrix.
-    pub(crate) fn from_square(matrix: &impl Matrix, signs: Signs) -> Result<Self> {
+    pub(crate) fn from_square(matrix: &impl Matrix, allowed: Allowed) -> Result<Self> {
         match matrix.size() {
             (rows, columns) if rows != columns => Err(Error::NotSquare { rows, columns }),
-            _ => Self::from_matrix(matrix, signs),
+            _ => Self::from_matrix(matrix, allowed),
         }
     }
 
     /// Checks and copies a matrix that is symmetric up to rounding, and makes it exactly so.
-    pub(crate) fn from_symmetric(matrix: &impl Matrix, signs: Signs) -> Result<Self> {
-        let matrix = Self::from_square(matrix, signs)?;
+    pub(crate) fn from_symmetric(matrix: &impl Matrix, allowed: Allowed) -> Result<Self> {
+        let matrix = Self::from_square(matrix, allowed)?;
         let mirror = matrix.transpose();
         if matrix == mirror {
             return Ok(matrix);
@@ -118,6 +118,6 @@ impl Csr {
                 edges.push((u, v, forward.midpoint(backward)));
             }
         }
-        Self::from_edges(matrix.row_count(), edges, signs)
+        Self::from_edges(matrix.row_count(), edges, allowed)
     }
 }

@@ -18,8 +18,9 @@ mod signed;
 mod undirected;
 
 pub use accumulator::Accumulator;
+pub(crate) use algebra::CACHED_LABELS;
 pub use algebra::{Groups, Loops};
-pub use assemble::{EdgeList, MAX_NODES, Signs};
+pub use assemble::{Allowed, EdgeList, MAX_NODES};
 pub use bipartite::{BipartiteGraph, StarGraph};
 pub use build::RowWriter;
 pub(crate) use components::{ORDERED_NODES, components_within, local_order};

@@ -8,6 +8,8 @@ use foldhash::fast::RandomState;
 use hashbrown::HashTable;
 use rayon::prelude::*;
 
+use crate::kernel::reserved;
+
 /// The name of each node, and the node of each name.
 ///
 /// ```
@@ -43,6 +45,11 @@ impl NodeNames {
     #[doc(hidden)]
     pub fn of_numbers(numbers: impl Iterator<Item = usize>) -> Self {
         let (mut all, mut digits) = (Self::default(), itoa::Buffer::new());
+        let count = numbers.size_hint().0;
+        (all.text, all.ends) = (
+            String::with_capacity(count * digits.format(count).len()),
+            reserved(count),
+        );
         numbers.for_each(|number| all.push(digits.format(number)));
         all
     }

@@ -6,7 +6,7 @@ use ndarray::{ArrayView2, Axis};
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::{Csr, EdgeList, Graph, Signs};
+use super::{Allowed, Csr, EdgeList, Graph};
 use crate::error::{DEFAULT_MEMORY_LIMIT, ensure, ensure_memory};
 use crate::kernel::{LANES, Lanes, Row, zeroed};
 use crate::kmeans::{Points, Targets, squared_distance, unit_of};
@@ -66,7 +66,7 @@ pub fn nearest_neighbor_graph(points: ArrayView2<'_, f64>, neighbors: usize) -> 
                 *ends = [tree.order[group * LANES + at / neighbors], v];
             }
         });
-    let counted = Csr::from_lists(n, None, &[&edges], Signs::NonNegative)?;
+    let counted = Csr::from_lists(n, None, &[&edges], Allowed::NonNegative)?;
     Ok(Graph::from_csr(counted.map(|_, _, _| 1.0)))
 }
 

@@ -1,132 +1,161 @@
-//! A parallel counting sort of entries by row. Each thread sees all entries, and takes those of its
-//! own rows, so their order within a row is kept.
+//! A parallel, stable counting sort of entries by row.
+//!
+//! Sending each entry straight to its row would miss the cache every time. So entries are first
+//! dealt into a few hundred bins of consecutive rows, and each bin is then sorted within the cache.
+
+use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::running_total;
-use crate::kernel::{Real, prefetch, split_by, zeroed};
+use crate::kernel::{Real, split_by, zeroed};
 
-/// Entries that are gathered before they are placed, so that their cache misses overlap.
-const BATCH: usize = 256;
-/// More threads would spend most of their time on the entries of others.
-const MAX_PARTS: usize = 8;
+/// With more bins, the places at which they are being filled no longer stay in the cache.
+const BINS: usize = 256;
+/// Fewer entries are not worth a bin.
+const LEAST_BIN: usize = 4096;
 /// Fewer entries are not worth a thread.
 const LEAST_SHARE: usize = 100_000;
 
-/// Takes entries for some consecutive rows, and ignores the rest.
-pub(super) struct Sieve<'a, T> {
-    first: u32,
-    /// For each row, its next free place; or its count, while `columns` is empty.
-    next: &'a mut [usize],
+/// `(row, column, value)` triples that can be walked through in stretches.
+pub(super) trait Entries<T>: Sync {
+    /// The number of items, each of which gives an entry or two.
+    fn len(&self) -> usize;
+    /// Hands over the entries of some items, in order.
+    fn for_each(&self, items: Range<usize>, visit: impl FnMut(u32, u32, T));
+}
+
+/// Consecutive entries, with rows counted from the first of their bin.
+struct Bin<'a, T> {
+    rows: &'a mut [u16],
     columns: &'a mut [u32],
+    /// Empty unless the values are wanted.
     values: &'a mut [T],
-    batch: [(u32, u32, T); BATCH],
-    len: usize,
 }
 
-impl<'a, T: Real> Sieve<'a, T> {
-    fn run(
-        first: usize,
-        next: &'a mut [usize],
-        (columns, values): (&'a mut [u32], &'a mut [T]),
-        entries: &impl Fn(&mut Sieve<'_, T>),
-    ) {
-        let mut sieve = Self {
-            first: first as u32,
-            next,
-            columns,
-            values,
-            batch: [Default::default(); BATCH],
-            len: 0,
-        };
-        entries(&mut sieve);
-        sieve.flush();
+impl<T: Real> Bin<'_, T> {
+    fn split(&mut self, sizes: impl Iterator<Item = usize> + Clone) -> Vec<Bin<'_, T>> {
+        let per_entry = usize::from(!self.values.is_empty());
+        let values = split_by(self.values, sizes.clone().map(|size| size * per_entry));
+        let parts = split_by(self.rows, sizes.clone())
+            .into_iter()
+            .zip(split_by(self.columns, sizes));
+        parts
+            .zip(values)
+            .map(|((rows, columns), values)| Bin {
+                rows,
+                columns,
+                values,
+            })
+            .collect()
     }
 
-    /// Takes `(row, column, value)` triples.
-    #[inline]
-    pub(super) fn extend(&mut self, entries: impl Iterator<Item = (u32, u32, T)>) {
-        let (first, rows, mut len) = (self.first, self.next.len(), self.len);
-        entries.for_each(|(row, column, value)| {
-            // Whose row it is cannot be predicted, so this avoids a branch on it.
-            let row = row.wrapping_sub(first);
-            self.batch[len % BATCH] = (row, column, value);
-            len += usize::from((row as usize) < rows);
-            if len == BATCH {
-                self.len = std::mem::take(&mut len);
-                self.flush();
+    /// Sorts by row, and writes where each row ends, given that the bin starts at `first`.
+    fn sort(self, first: usize, ends: &mut [usize], (columns, values): &mut (Vec<u32>, Vec<T>)) {
+        self.rows.iter().for_each(|&row| ends[row as usize] += 1);
+        let mut total = 0;
+        ends.iter_mut()
+            .for_each(|next| total += std::mem::replace(next, total));
+        self.columns[..].clone_into(columns);
+        self.values[..].clone_into(values);
+        for (at, (&row, &column)) in self.rows.iter().zip(&*columns).enumerate() {
+            let next = &mut ends[row as usize];
+            self.columns[*next] = column;
+            if let Some(&value) = values.get(at) {
+                self.values[*next] = value;
             }
-        });
-        self.len = len;
-    }
-
-    #[inline(never)]
-    fn flush(&mut self) {
-        let (batch, mut places) = (&self.batch[..std::mem::take(&mut self.len)], [0; BATCH]);
-        if self.columns.is_empty() {
-            return batch
-                .iter()
-                .for_each(|entry| self.next[entry.0 as usize] += 1);
+            *next += 1;
         }
-        for (place, entry) in places.iter_mut().zip(batch) {
-            *place = self.next[entry.0 as usize];
-            self.next[entry.0 as usize] += 1;
-            prefetch(self.columns, *place);
-        }
-        places
-            .iter()
-            .zip(batch)
-            .for_each(|(&place, entry)| self.columns[place] = entry.1);
-        if !self.values.is_empty() {
-            places
-                .iter()
-                .zip(batch)
-                .for_each(|(&place, entry)| self.values[place] = entry.2);
-        }
+        ends.iter_mut().for_each(|end| *end += first);
     }
 }
 
-/// Returns where each row starts, with the columns and the values of about `count` entries. The
-/// values stay 0 unless they are `wanted`.
+/// Returns where each row starts, with the columns and the values. The values stay 0 unless they
+/// are `wanted`.
 pub(super) fn scatter<T: Real>(
     rows: usize,
-    count: usize,
+    entries: &impl Entries<T>,
     wanted: bool,
-    entries: impl Fn(&mut Sieve<'_, T>) + Sync,
 ) -> (Vec<usize>, (Vec<u32>, Vec<T>)) {
-    let parts = rayon::current_num_threads()
-        .min(MAX_PARTS)
-        .min(1 + count / LEAST_SHARE);
-    let (mut next, share) = (zeroed(rows), rows.div_ceil(parts).max(1));
-    next.par_chunks_mut(share)
-        .enumerate()
-        .for_each(|(part, counts)| Sieve::run(part * share, counts, (&mut [], &mut []), &entries));
-    let offsets = running_total(next.iter().copied());
+    let count = entries.len();
+    let parts = rayon::current_num_threads().min(1 + count / LEAST_SHARE);
+    let share = |part: usize| count * part / parts..count * (part + 1) / parts;
+    let height = rows
+        .div_ceil((count / LEAST_BIN).clamp(1, BINS))
+        .next_power_of_two()
+        .min(1 << u16::BITS);
+    let (shift, bins) = (height.ilog2(), rows.div_ceil(height));
 
-    let total = offsets[rows];
-    let bounds = Vec::from_iter(
-        (0..=parts).map(|part| offsets.partition_point(|&offset| offset < total * part / parts)),
-    );
-    let lengths = |wanted: bool| {
-        bounds
-            .windows(2)
-            .map(|ends| offsets[ends[1]] - offsets[ends[0]])
-            .map(move |length| length * usize::from(wanted))
+    let count_share = |part: usize| {
+        let mut sizes = vec![0; bins];
+        entries.for_each(share(part), |row, _, _| sizes[row as usize >> shift] += 1);
+        sizes
     };
-    let (mut columns, mut values) = (zeroed(total), zeroed(total));
-    let pieces = (
-        &bounds[..parts],
-        split_by(&mut next, bounds.windows(2).map(|ends| ends[1] - ends[0])),
-        split_by(&mut columns, lengths(true)),
-        split_by(&mut values, lengths(wanted)),
-    );
-    pieces
+    let sizes: Vec<Vec<usize>> = (0..parts).into_par_iter().map(count_share).collect();
+    let of_bin = |bin: usize| sizes.iter().map(move |sizes| sizes[bin]);
+    let firsts = running_total((0..bins).map(|bin| of_bin(bin).sum()));
+
+    let total = firsts[bins];
+    let (mut local_rows, mut columns, mut values) = (zeroed(total), zeroed(total), zeroed(total));
+    let mut all = Bin {
+        rows: &mut local_rows,
+        columns: &mut columns,
+        values: &mut values[..total * usize::from(wanted)],
+    };
+    let mut by_part: Vec<Vec<_>> = (0..parts).map(|_| Vec::new()).collect();
+    for (at, bin) in all
+        .split((0..bins).flat_map(of_bin))
+        .into_iter()
+        .enumerate()
+    {
+        by_part[at % parts].push((0, bin));
+    }
+    by_part
         .into_par_iter()
-        .for_each(|(&first, next, columns, values)| {
-            next.iter_mut()
-                .zip(&offsets[first..])
-                .for_each(|(next, offset)| *next = offset - offsets[first]);
-            Sieve::run(first, next, (columns, values), &entries);
+        .enumerate()
+        .for_each(|(part, mut bins)| {
+            entries.for_each(share(part), |row, column, value| {
+                let (next, bin) = &mut bins[row as usize >> shift];
+                let at = std::mem::replace(next, *next + 1);
+                (bin.rows[at], bin.columns[at]) = ((row as usize & (height - 1)) as u16, column);
+                if let Some(place) = bin.values.get_mut(at) {
+                    *place = value;
+                }
+            });
+        });
+
+    let mut offsets = zeroed(rows + 1);
+    let whole_bins = all.split(firsts.windows(2).map(|ends| ends[1] - ends[0]));
+    (
+        whole_bins,
+        &firsts[..bins],
+        offsets[1..].par_chunks_mut(height),
+    )
+        .into_par_iter()
+        .for_each_init(Default::default, |scratch, (bin, &first, ends)| {
+            bin.sort(first, ends, scratch)
         });
     (offsets, (columns, values))
+}
+
+#[test]
+fn both_sorts_of_many_entries_match_a_stable_sort() {
+    use super::{Allowed, Csr};
+    let draw = |at: u64, below: u64| (crate::random::derive_seed(1, at) % below) as u32;
+    for (n, count) in [(7, 30), (300, 250_000), (70_000, 250_000), (200_000, 50)] {
+        let edges = Vec::from_iter(
+            (0..count).map(|at| (draw(at, n), draw(!at, n), f64::from(1 + draw(at, 3)))),
+        );
+        let mut literal = std::collections::BTreeMap::new();
+        edges
+            .iter()
+            .for_each(|&(u, v, weight)| *literal.entry((v, u)).or_insert(0.0) += weight);
+        let matrix = Csr::from_entries(n as usize, n as usize, edges, Allowed::Any).unwrap();
+        assert!(
+            matrix
+                .transpose()
+                .entries()
+                .eq(literal.into_iter().map(|((v, u), sum)| (v, u, sum)))
+        );
+    }
 }

@@ -1,6 +1,6 @@
 //! Graphs of friends and foes.
 
-use super::{Csr, EdgeList, Graph, Matrix, Signs};
+use super::{Allowed, Csr, EdgeList, Graph, Matrix};
 use crate::Result;
 use crate::error::ensure_size;
 
@@ -36,7 +36,7 @@ impl SignedGraph {
     /// As [`from_edges`](Self::from_edges), from several lists.
     #[doc(hidden)]
     pub fn from_lists(nodes: usize, lists: &[&EdgeList]) -> Result<Self> {
-        let matrix = Csr::from_lists(nodes, None, lists, Signs::Any)?;
+        let matrix = Csr::from_lists(nodes, None, lists, Allowed::Any)?;
         let count: usize = lists.iter().map(|list| list.ends.len()).sum();
         let suspects = lists
             .iter()
@@ -58,7 +58,7 @@ impl SignedGraph {
     /// # Errors
     /// If the matrix is not square, finite and symmetric to a relative 1e-6.
     pub fn from_matrix(adjacency: &impl Matrix) -> Result<Self> {
-        Ok(Self::split(&Csr::from_symmetric(adjacency, Signs::Any)?))
+        Ok(Self::split(&Csr::from_symmetric(adjacency, Allowed::Any)?))
     }
 
     /// Builds a graph from a directed or triangular matrix, by adding the two directions.
@@ -66,7 +66,7 @@ impl SignedGraph {
     /// # Errors
     /// If the matrix is not square and finite.
     pub fn from_directed(adjacency: &impl Matrix) -> Result<Self> {
-        let arcs = Csr::from_square(adjacency, Signs::Any)?;
+        let arcs = Csr::from_square(adjacency, Allowed::Any)?;
         Self::from_edges(arcs.row_count(), arcs.entries())
     }
 

@@ -1,6 +1,10 @@
 //! The plain weighted graph.
 
-use super::{Csr, Matrix, Signs, SparseView, components};
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::{Allowed, Csr, Matrix, SparseView, components};
 use crate::{Partition, Result};
 
 /// An undirected graph whose weights are similarities: finite and above 0.
@@ -32,7 +36,7 @@ impl Graph {
         nodes: usize,
         edges: impl IntoIterator<Item = (u32, u32, f64)>,
     ) -> Result<Self> {
-        Csr::from_edges(nodes, edges, Signs::NonNegative).map(Self::from_csr)
+        Csr::from_edges(nodes, edges, Allowed::NonNegative).map(Self::from_csr)
     }
 
     /// Builds a graph from its adjacency matrix.
@@ -41,7 +45,7 @@ impl Graph {
     /// As [`from_edges`](Self::from_edges), and if the matrix is not square, or not symmetric to a
     /// relative 1e-6.
     pub fn from_matrix(adjacency: &impl Matrix) -> Result<Self> {
-        Csr::from_symmetric(adjacency, Signs::NonNegative).map(Self::from_csr)
+        Csr::from_symmetric(adjacency, Allowed::NonNegative).map(Self::from_csr)
     }
 
     /// Builds a graph from a directed or triangular matrix, by adding the two directions.
@@ -49,19 +53,25 @@ impl Graph {
     /// # Errors
     /// As [`from_edges`](Self::from_edges), and if the matrix is not square.
     pub fn from_directed(adjacency: &impl Matrix) -> Result<Self> {
-        let arcs = Csr::from_square(adjacency, Signs::NonNegative)?;
+        let arcs = Csr::from_square(adjacency, Allowed::NonNegative)?;
         Self::from_edges(arcs.row_count(), arcs.entries())
     }
 
     /// Wraps a symmetric matrix with sorted rows and finite entries above 0, unchecked.
     #[doc(hidden)]
     pub fn from_csr(adjacency: Csr) -> Self {
-        let looped =
-            adjacency.map_rows(|i| adjacency.columns_of(i).binary_search(&(i as u32)).is_ok());
-        Self {
-            adjacency,
-            loops: looped.into_iter().filter(|&looped| looped).count(),
-        }
+        let count_loops = |rows: &Range<usize>| {
+            let has_loop = |&i: &usize| {
+                // A plain scan streams through memory, where a bisection would wait for it.
+                adjacency
+                    .columns_of(i)
+                    .iter()
+                    .fold(false, |found, &j| found | (j as usize == i))
+            };
+            rows.clone().filter(has_loop).count()
+        };
+        let loops = adjacency.work_ranges().par_iter().map(count_loops).sum();
+        Self { adjacency, loops }
     }
 
     /// The number of nodes.

@@ -4,7 +4,7 @@ use ndarray::{Array2, ArrayView2};
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::{CHUNK, LANES, Lanes, Panel, Real, Row, map_chunks, tile};
+use super::{CHUNK, LANES, Lanes, Panel, Real, Row, map_chunks, tile, zeroed};
 use crate::vectorized;
 
 /// Rows of a dense product that stay in the first-level cache together.
@@ -87,7 +87,13 @@ impl<T: Real> Block<T> {
 
     /// Copies the first `width` columns into an array.
     pub fn to_array(&self, width: usize) -> Array2<f64> {
-        Array2::from_shape_fn((self.rows, width), |(i, j)| self.get(i, j))
+        let mut entries = zeroed(self.rows * width);
+        entries
+            .par_chunks_mut(width.max(1))
+            .with_min_len(CHUNK)
+            .enumerate()
+            .for_each(|(i, row)| self.read_row(i, row));
+        Array2::from_shape_vec((self.rows, width), entries).expect("the shape fits")
     }
 
     /// The same numbers in another precision.
@@ -228,7 +234,7 @@ impl<T: Real> Block<T> {
     }
 
     /// Replaces the columns from `first` to `width` by random ones, widening the block if needed.
-    pub fn randomize_from(&mut self, first: usize, width: usize, seed: u64) {
+    pub(crate) fn randomize_from(&mut self, first: usize, width: usize, seed: u64) {
         self.width = self.width.max(width);
         self.panels
             .resize_with(self.width.div_ceil(LANES), || Panel::zeros(self.rows));
@@ -239,7 +245,7 @@ impl<T: Real> Block<T> {
     }
 
     /// Returns `selfᵀ·other`, which the caller knows to be symmetric: half of it is mirrored.
-    pub fn symmetric_product(&self, other: &Self) -> Array2<f64> {
+    pub(crate) fn symmetric_product(&self, other: &Self) -> Array2<f64> {
         let count = self.panels.len();
         let pairs: Vec<_> = (0..count)
             .flat_map(|p| (0..=p).map(move |q| (p, q)))
@@ -275,7 +281,7 @@ impl<T: Real> Block<T> {
     }
 
     /// Sets `self ← self·c` for a square `c`.
-    pub fn rotate(&mut self, c: &SmallMatrix<T>) {
+    pub(crate) fn rotate(&mut self, c: &SmallMatrix<T>) {
         self.chunks_mut().into_par_iter().for_each(|mut panels| {
             let rows = panels[0].len();
             let mut rotated = vec![Row::default(); STRIP.min(rows) * panels.len()];
@@ -294,7 +300,7 @@ impl<T: Real> Block<T> {
     }
 
     /// The length of each column of `image − self·diag(values)`.
-    pub fn residual_norms(&self, image: &Self, values: &[f64]) -> Vec<f64> {
+    pub(crate) fn residual_norms(&self, image: &Self, values: &[f64]) -> Vec<f64> {
         let mut norms = Vec::with_capacity(self.width);
         for ((x, w), values) in self
             .panels

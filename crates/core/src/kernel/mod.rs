@@ -11,7 +11,9 @@ mod tile;
 
 pub use block::{Block, SmallMatrix};
 pub use memory::{prefetch, release_freed, reserved, zeroed};
+
 pub use panel::{Panel, into_rows};
-pub use parallel::{CHUNK, in_pool, map_chunks, pieces_per_copy, split_by, work_ranges};
+pub(crate) use parallel::SCAN;
+pub use parallel::{CHUNK, gather, in_pool, map_chunks, pieces_per_copy, split_by, work_ranges};
 pub use simd::{LANES, Lanes, Real, Row};
-pub use sparse::Update;
+pub use sparse::{LOOKAHEAD, Update};

@@ -3,13 +3,24 @@
 
 use std::ops::Range;
 
+use bytemuck::Pod;
 use rayon::prelude::*;
+
+use super::{LOOKAHEAD, prefetch, zeroed};
 
 /// Rows in one piece of dense work. Few enough to be summed in `f32` and to stay in cache.
 pub const CHUNK: usize = 2048;
 
+/// Numbers in one piece of a plain scan, which takes a fraction of a nanosecond for each.
+pub(crate) const SCAN: usize = 1 << 16;
+
 /// Entries in one piece of sparse work: some 50 µs, well above the cost of handing it over.
 const WORK: usize = 1 << 15;
+
+/// A further copy of a table must take this many additions a row, to pay for clearing and merging it.
+const ADDITIONS_PER_ROW: usize = 32;
+/// More copies than this cost memory that few machines have the threads to repay.
+const MAX_COPIES: usize = 16;
 
 /// Runs `job` on a worker of the current pool. From outside the pool, every parallel loop would
 /// put the caller to sleep and wake it again.
@@ -52,9 +63,23 @@ pub fn split_by<T>(mut items: &mut [T], lengths: impl Iterator<Item = usize>) ->
         .collect()
 }
 
+/// Returns `values[place]` for each of `places`, which may lie far apart.
+pub fn gather<T: Pod + Send + Sync>(values: &[T], places: &[usize]) -> Vec<T> {
+    let mut all = zeroed(places.len());
+    all.par_chunks_mut(WORK)
+        .zip(places.par_chunks(WORK))
+        .for_each(|(out, places)| {
+            for (at, out) in out.iter_mut().enumerate() {
+                prefetch(values, places.get(at + LOOKAHEAD).copied().unwrap_or(0));
+                *out = values[places[at]];
+            }
+        });
+    all
+}
+
 /// How many of `pieces` of work add to one copy of a table of `rows` rows, given `additions` in all.
 /// Each copy can have a thread, but must be cleared and added up. It depends on the input alone.
 pub fn pieces_per_copy(pieces: usize, additions: usize, rows: usize) -> usize {
-    let copies = (additions / (8 * rows.max(1))).clamp(2, 16);
+    let copies = (additions / (ADDITIONS_PER_ROW * rows.max(1))).clamp(2, MAX_COPIES);
     pieces.div_ceil(1 << copies.ilog2()).max(1)
 }

@@ -10,7 +10,7 @@ use crate::graph::Csr;
 use crate::vectorized;
 
 /// How many entries ahead the row of `x` is requested. On a panel of 64 MB, 32 takes 60% longer.
-const LOOKAHEAD: usize = 96;
+pub const LOOKAHEAD: usize = 96;
 
 /// A panel smaller than this stays in the second-level cache, where prefetching only costs.
 const CACHED_BYTES: usize = 1 << 20;
@@ -76,7 +76,7 @@ impl<V: Real> Csr<V> {
             let ahead = columns
                 .get(span.start + LOOKAHEAD..span.end + LOOKAHEAD)
                 .unwrap_or(own);
-            let mut sum = gather::<V, T, S, PREFETCH>(simd, own, &values[span], ahead, x);
+            let mut sum = row_product::<V, T, S, PREFETCH>(simd, own, &values[span], ahead, x);
             if let Some(diagonal) = update.diagonal {
                 sum = sum.add_scaled(diagonal[i], &x[i]);
             }
@@ -96,7 +96,7 @@ impl<V: Real> Csr<V> {
 
 /// Returns `Σ values[p]·x[columns[p]]`, and requests the rows `ahead` meanwhile.
 #[inline(always)]
-fn gather<V: Real, T: Real, S: Simd, const PREFETCH: bool>(
+fn row_product<V: Real, T: Real, S: Simd, const PREFETCH: bool>(
     simd: S,
     columns: &[u32],
     values: &[V],

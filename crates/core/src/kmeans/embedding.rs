@@ -9,7 +9,7 @@ use crate::kernel::Block;
 
 /// Refinement follows, so a few steps on all rows are enough.
 const LIMITS: Limits = Limits {
-    max_steps: 3,
+    max_iterations: 3,
     tolerance: 1e-3,
 };
 

@@ -29,7 +29,7 @@ pub(super) struct Solution {
 /// When to stop.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Limits {
-    pub(super) max_steps: usize,
+    pub(super) max_iterations: usize,
     pub(super) tolerance: f64,
 }
 
@@ -58,7 +58,7 @@ impl Solution {
         limits: Limits,
         monitor: Monitor<'_>,
     ) -> Result<Self> {
-        while self.steps < limits.max_steps && self.gain > limits.tolerance {
+        while self.steps < limits.max_iterations && self.gain > limits.tolerance {
             report(monitor, Stage::KMeans, self.steps)?;
             let before = self.inertia;
             self.fill_empty_clusters(points);

@@ -79,7 +79,7 @@ impl KMeans {
         Self { starts, ..self }
     }
 
-    /// The most steps on all points. Default: 300.
+    /// The most steps that improve the best start. Each start has had up to 100 of its own. Default: 300.
     pub fn max_iterations(self, max_iterations: usize) -> Self {
         Self {
             max_iterations,
@@ -171,7 +171,7 @@ impl KMeans {
             monitor,
         };
         let limits = Limits {
-            max_steps: self.max_iterations,
+            max_iterations: self.max_iterations,
             tolerance: self.tolerance,
         };
 
@@ -197,7 +197,7 @@ impl KMeans {
             found = search.run(&exact, limits)?;
         }
 
-        let settled = settle(&exact, found.centres, found.labels);
+        let settled = number_centres(&exact, found.centres, found.labels);
 
         let mut diagnostics = Diagnostics::default();
         diagnostics.record(
@@ -227,7 +227,7 @@ impl KMeans {
 
 /// Numbers the centres by first member and assigns the points as `predict` would. A tie goes to
 /// the lower number, so numbering can move a point, and is repeated until it does not.
-fn settle(points: &Points<f64>, mut centres: Vec<f64>, mut labels: Vec<u32>) -> Solution {
+fn number_centres(points: &Points<f64>, mut centres: Vec<f64>, mut labels: Vec<u32>) -> Solution {
     let mut order = renumber(&mut labels);
     loop {
         let sorted = order

@@ -23,9 +23,15 @@ const AGREEING: usize = 3;
 const CHEAP: usize = 100_000;
 /// A split rarely saves more than this share of a cluster's cost.
 const WORTH_A_TRY: f64 = 0.5;
+/// A start with fewer distances is over before another thread could take it.
+const FEW_DISTANCES: usize = 4096;
+/// Starts agree if their inertias are as close as single precision allows.
+const SAME_INERTIA: f64 = 1e-5;
+/// A twin centre starts this share of the way to the farthest point, so the two halve the cluster.
+const NUDGE: f64 = 0.01;
 /// A start only has to show its basin.
 const START_LIMITS: Limits = Limits {
-    max_steps: 100,
+    max_iterations: 100,
     tolerance: 1e-4,
 };
 
@@ -55,8 +61,8 @@ impl Search<'_> {
             let centres = self.seed_centres(points, &mut stream(self.seed, index as u64))?;
             self.relocate(points, self.settle(points, centres)?)
         };
-        // Starts on a few points are over before another thread could take one.
-        let together = if points.len() * self.k < 4096 {
+
+        let together = if points.len() * self.k < FEW_DISTANCES {
             BATCH
         } else {
             1
@@ -70,7 +76,7 @@ impl Search<'_> {
             best.sort_by(|a, b| a.inertia.total_cmp(&b.inertia));
             best.truncate(AGREEING);
             if points.len() * points.dim() * self.k > CHEAP
-                && best[best.len() - 1].inertia <= best[0].inertia * (1.0 + 1e-5)
+                && best[best.len() - 1].inertia <= best[0].inertia * (1.0 + SAME_INERTIA)
             {
                 break;
             }
@@ -121,7 +127,7 @@ impl Search<'_> {
 
             let mut centres = best.centres.clone();
             for (j, far) in points.point(farthest).enumerate() {
-                centres[freed * dim + j] = centre(split)[j] + 0.01 * (far - centre(split)[j]);
+                centres[freed * dim + j] = centre(split)[j] + NUDGE * (far - centre(split)[j]);
             }
             let tried = self.settle(points, centres)?;
             if tried.inertia >= best.inertia * (1.0 - START_LIMITS.tolerance) {

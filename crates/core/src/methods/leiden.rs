@@ -15,7 +15,7 @@ use crate::refine::{Layer, Refinement, UsedViews};
 ///
 /// Modularity joins small clusters of a large graph, and finds clusters even in noise. Raise the
 /// [`resolution`](Self::resolution) against the first; [`Spectral::auto`](crate::Spectral::auto)
-/// suffers from neither. Each isolated node is a cluster of its own. The objective is the
+/// tests against the second. Each isolated node is a cluster of its own. The objective is the
 /// modularity.
 ///
 /// ```

@@ -1,10 +1,10 @@
 //! What the methods as published share: eigenvectors, k-means on their rows, and nothing else.
 
-use ndarray::Array2;
+use ndarray::{Array2, ArrayView2};
 
 use crate::Result;
 use crate::eigen::Eigenpairs;
-use crate::fit::{Fit, Monitor, Partition, Stage, report};
+use crate::fit::{Diagnostics, Fit, Monitor, Partition, Stage, Warning, report};
 use crate::kmeans::{KMeans, ensure_k_clusters};
 use crate::refine::{Backbone, Layer};
 
@@ -24,7 +24,7 @@ pub struct Embedding {
 impl Embedding {
     /// Coordinates, with what `diagnostics` says of the solve behind them.
     #[doc(hidden)]
-    pub fn new(coordinates: Array2<f64>, diagnostics: &crate::Diagnostics) -> Self {
+    pub fn new(coordinates: Array2<f64>, diagnostics: &Diagnostics) -> Self {
         Self {
             coordinates,
             eigenvalues: diagnostics.eigenvalues.clone(),
@@ -57,27 +57,11 @@ pub fn label_linked_nodes(
     let mut labels: Vec<u32> = (0..size as u32)
         .map(|node| if k == 1 { 0 } else { node })
         .collect();
-    let mut diagnostics = crate::Diagnostics::default();
+    let mut diagnostics = Diagnostics::default();
     if (2..size).contains(&k) {
         let pairs = embed(&backbone.restrict_layers(layers))?;
         diagnostics = pairs.diagnostics();
-        let model = KMeans::new(k)
-            .seed(seed)
-            .train_with(pairs.vectors.view(), monitor)?;
-        diagnostics
-            .warnings
-            .extend(
-                model
-                    .diagnostics
-                    .warnings
-                    .iter()
-                    .map(|warning| match warning {
-                        crate::Warning::FewerClusters { .. } => crate::Warning::NoGap { k },
-                        other => other.clone(),
-                    }),
-            );
-        labels = model.partition.partition().labels().to_vec();
-        ensure_k_clusters(&mut labels, k);
+        labels = label_points(pairs.vectors.view(), k, seed, monitor, &mut diagnostics)?;
     }
     let (partition, warnings) = backbone.complete(&labels, k);
     diagnostics.warnings.extend(warnings);
@@ -85,4 +69,27 @@ pub fn label_linked_nodes(
         partition,
         diagnostics,
     })
+}
+
+/// Exactly `k` clusters of the rows of an embedding, by k-means. Its doubts go to `diagnostics`.
+pub fn label_points(
+    points: ArrayView2<'_, f64>,
+    k: usize,
+    seed: u64,
+    monitor: Monitor<'_>,
+    diagnostics: &mut Diagnostics,
+) -> Result<Vec<u32>> {
+    let model = KMeans::new(k).seed(seed).train_with(points, monitor)?;
+    for warning in model.diagnostics.warnings {
+        let warning = match warning {
+            Warning::FewerClusters { .. } => Warning::NoGap { k },
+            other => other,
+        };
+        if !diagnostics.warnings.contains(&warning) {
+            diagnostics.warnings.push(warning);
+        }
+    }
+    let mut labels = model.partition.partition().labels().to_vec();
+    ensure_k_clusters(&mut labels, k);
+    Ok(labels)
 }

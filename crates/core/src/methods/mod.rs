@@ -6,5 +6,5 @@ mod literal;
 mod spectral;
 
 pub use leiden::Leiden;
-pub use literal::{Embedding, label_linked_nodes};
+pub use literal::{Embedding, label_linked_nodes, label_points};
 pub use spectral::{Spectral, regularized_starts};

@@ -2,7 +2,7 @@
 
 use ndarray::{Array1, Axis};
 
-use super::cluster_count::count_clusters;
+use super::cluster_count::{Count, beats_chance, count_clusters};
 use super::literal::{Embedding, label_linked_nodes};
 use crate::Result;
 use crate::eigen::{Eigenpairs, Eigensolver, End};
@@ -67,8 +67,9 @@ impl Spectral {
     }
 
     /// As [`new`](Self::new), with `k` counted by the Bethe Hessian (Saade, Krzakala and Zdeborová
-    /// 2014). Where that gives no answer, as on meshes and complete weighted graphs, it returns
-    /// what [`Leiden`](crate::Leiden) finds, with a warning.
+    /// 2014). Where that gives no answer, as on meshes and graphs of up to 20 nodes, it returns what
+    /// [`Leiden`](crate::Leiden) finds, with a warning. It does so too where only the weights hold
+    /// clusters, if those beat what redrawn weights give.
     pub fn auto() -> Self {
         let solver = Eigensolver::new();
         Self {
@@ -87,8 +88,9 @@ impl Spectral {
         Self { max_k, ..self }
     }
 
-    /// Minimises this cut, by multilevel moves on every candidate. [`Cut::Ratio`] embeds with the
-    /// combinatorial Laplacian, and reports its lowest eigenvalues.
+    /// Minimises this cut, by multilevel moves on every candidate. Tiny components are still set
+    /// aside. [`Cut::Ratio`] embeds with the combinatorial Laplacian, which has no regularisation,
+    /// and reports its lowest eigenvalues.
     pub fn objective(self, cut: Cut) -> Self {
         Self {
             objective: Some(cut),
@@ -130,6 +132,13 @@ impl Spectral {
         ensure_k(self.k.unwrap_or(1), graph.node_count(), "nodes")?;
         ensure_some("max_k", self.max_k)?;
         ensure_non_negative("regularization", self.regularization.unwrap_or(0.0))?;
+        let has_no_paper = self.paper && self.objective == Some(Cut::MinMax);
+        ensure(
+            !has_no_paper,
+            "objective",
+            Cut::MinMax,
+            "`Ratio` or `Normalized` for `paper`",
+        )?;
         self.solver.check()
     }
 
@@ -196,47 +205,53 @@ impl Spectral {
         }
     }
 
-    fn partition(&self, layers: &[Layer], monitor: Monitor<'_>) -> Result<Fit<Partition>> {
-        let (solver, seed) = (self.seeded_solver(), self.seed);
-        let refinement = Refinement {
+    fn starts(&self, layer: &Layer, k: usize, monitor: Monitor<'_>) -> Result<Starts> {
+        let goal = embedding_goal(k, layer.degrees.len());
+        let ritz = self
+            .seeded_solver()
+            .iterate(&self.operator(layer), goal, None, monitor)?;
+        let mut starts = spectral_starts(&ritz, k, self.seed, monitor)?;
+        if self.objective.is_some() {
+            starts.trust = starts.trust.min(Trust::Fair);
+        }
+        Ok(starts)
+    }
+
+    fn partition(&self, k: usize, refinement: Refinement<'_>) -> Result<Fit<Partition>> {
+        let Refinement {
             layers,
             seed,
             monitor,
-        };
-        let k = match self.k {
-            Some(k) => Some(k),
-            None => count_clusters(&layers[0], self.max_k, &solver, monitor)?,
-        };
-        match k {
-            Some(k) if self.paper => label_linked_nodes(layers, k, seed, monitor, |linked| {
+        } = refinement;
+        if self.paper {
+            return label_linked_nodes(layers, k, seed, monitor, |linked| {
                 self.eigenpairs(&linked[0], k, monitor)
-            }),
-            Some(k) => refinement.partition(k, self.objective, |backbone, layers| {
-                if let Some(starts) = backbone.too_long_for(k) {
-                    return Ok(starts);
-                }
-                let goal = embedding_goal(k, layers[0].degrees.len());
-                let ritz = solver.iterate(&self.operator(&layers[0]), goal, None, monitor)?;
-                let starts = spectral_starts(&ritz, k, seed, monitor)?;
-                let limit = if self.objective.is_some() {
-                    Trust::Fair
-                } else {
-                    Trust::Sure
-                };
-                Ok(Starts {
-                    trust: starts.trust.min(limit),
-                    ..starts
-                })
-            }),
-            None => {
-                let mut fit = refinement.communities(1.0)?;
-                fit.diagnostics.objective = None;
-                fit.diagnostics
-                    .warnings
-                    .push(Warning::UncountedClusters { max_k: self.max_k });
-                Ok(fit)
-            }
+            });
         }
+        refinement.partition(k, self.objective, |backbone, layers| {
+            backbone
+                .too_long_for(k)
+                .map_or_else(|| self.starts(&layers[0], k, monitor), Ok)
+        })
+    }
+
+    fn count_and_partition(&self, refinement: Refinement<'_>) -> Result<Fit<Partition>> {
+        let (layer, solver) = (&refinement.layers[0], self.seeded_solver());
+        let count = count_clusters(layer, self.max_k, &solver, refinement.monitor)?;
+        if let Count::Exactly(k) = count {
+            return self.partition(k, refinement);
+        }
+        let mut fit = refinement.communities(1.0)?;
+        let modularity = fit.diagnostics.objective.take().unwrap_or(0.0);
+        if let Count::UnlessWeighted(k) = count
+            && !beats_chance(modularity, refinement)?
+        {
+            return self.partition(k, refinement);
+        }
+        fit.diagnostics
+            .warnings
+            .push(Warning::UncountedClusters { max_k: self.max_k });
+        Ok(fit)
     }
 }
 
@@ -245,7 +260,15 @@ impl Partitioner<Graph> for Spectral {
 
     fn fit_with(&self, graph: &Graph, monitor: Monitor<'_>) -> Result<Fit<Partition>> {
         self.check(graph)?;
-        let mut fit = self.partition(&[self.layer(graph)], monitor)?;
+        let refinement = Refinement {
+            layers: &[self.layer(graph)],
+            seed: self.seed,
+            monitor,
+        };
+        let mut fit = match self.k {
+            Some(k) => self.partition(k, refinement),
+            None => self.count_and_partition(refinement),
+        }?;
         let diagnostics = &mut fit.diagnostics;
         diagnostics.forget_views();
         self.restore_unit(graph, &mut diagnostics.eigenvalues);
@@ -262,15 +285,8 @@ pub fn regularized_starts(
     seed: u64,
     monitor: Monitor<'_>,
 ) -> Result<Starts> {
-    let operator = Spectral::new(k).operator(layer);
-    let goal = embedding_goal(k, layer.degrees.len());
-    spectral_starts(
-        &solver
-            .clone()
-            .seed(seed)
-            .iterate(&operator, goal, None, monitor)?,
-        k,
-        seed,
-        monitor,
-    )
+    Spectral::new(k)
+        .solver(solver.clone())
+        .seed(seed)
+        .starts(layer, k, monitor)
 }

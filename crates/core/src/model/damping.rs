@@ -5,6 +5,7 @@ use std::f64::consts::LN_2;
 use rayon::prelude::*;
 
 use crate::graph::Csr;
+use crate::kernel::SCAN;
 
 /// The map `w ↦ ln(1 + w/median)`, scaled to a mean of 1. It removes the unit of the weights and
 /// tames outliers, and leaves equal weights at 1.
@@ -25,7 +26,7 @@ impl Damping {
         if matrix.largest() == damping.median
             && values
                 .par_iter()
-                .with_min_len(1 << 16)
+                .with_min_len(SCAN)
                 .all(|&weight| weight == damping.median)
         {
             return (damping, matrix.divided_by(damping.median));
@@ -54,7 +55,7 @@ impl Damping {
 
 fn median(values: &[f64]) -> f64 {
     // In counts and in unweighted data most values are the least one, and nothing needs sorting.
-    let parts = || values.par_chunks(1 << 16);
+    let parts = || values.par_chunks(SCAN);
     let Some(least) = parts()
         .filter_map(|part| part.iter().map(|v| v.to_bits()).min())
         .min()

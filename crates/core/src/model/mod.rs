@@ -17,6 +17,8 @@ use crate::{Error, Graph, MultiViewGraph, Partition, Result, SignedGraph};
 const RIVALS: usize = 64;
 /// Pulls the inner rate of a small cluster towards that of all clusters.
 const PRIOR_EDGES: f64 = 10.0;
+/// A rival this far behind in log-likelihood changes no digit of a confidence.
+const NO_CHANCE: f64 = -30.0;
 
 /// A graph of one or more layers on the same nodes: [`Graph`], [`SignedGraph`] or
 /// [`MultiViewGraph`].
@@ -86,7 +88,7 @@ pub fn confidence_in(cluster: u32, scores: &[(u32, f64)]) -> f64 {
     let rivals = scores
         .iter()
         .map(|score| score.1 - own)
-        .filter(|&lead| lead > -30.0);
+        .filter(|&lead| lead > NO_CHANCE);
     rivals.map(f64::exp).sum::<f64>().recip()
 }
 

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::{Operator, Scratch, Step};
 use crate::Result;
-use crate::graph::{Csr, Matrix, Signs, SparseMatrix};
+use crate::graph::{Allowed, Csr, Matrix, SparseMatrix};
 use crate::kernel::{Panel, Real, Row, Update};
 
 /// The matrix `unit·(diag(left)·A·diag(right) + diag(diagonal))`, for a sparse `A`.
@@ -36,22 +36,16 @@ impl ScaledMatrix {
     /// # Errors
     /// If the matrix is not square, finite and symmetric to a relative 1e-6.
     pub fn from_symmetric(matrix: &impl Matrix) -> Result<Self> {
-        Ok(Self::unscaled(&Csr::from_symmetric(matrix, Signs::Any)?))
+        Ok(Self::unscaled(&Csr::from_symmetric(matrix, Allowed::Any)?))
     }
 
     /// The matrix `source` itself.
-    #[doc(hidden)]
-    pub fn unscaled(source: &Csr) -> Self {
-        let unit = source.largest().max(f64::MIN_POSITIVE);
+    pub(crate) fn unscaled(source: &Csr) -> Self {
+        let (entries, unit) = source.with_unit();
         let (left, right) = (
             vec![1.0; source.row_count()],
             vec![1.0; source.column_count()],
         );
-        let entries = if unit == 1.0 {
-            source.clone()
-        } else {
-            source.map(|_, _, value| value / unit)
-        };
         Self {
             double: Rounded {
                 entries: entries.clone(),

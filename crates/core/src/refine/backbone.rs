@@ -180,7 +180,7 @@ impl Backbone {
     }
 
     /// Extends labels of the backbone's nodes to all nodes, with a cluster for each other node.
-    pub fn complete_with_singletons(&self, labels: &[u32]) -> (Partition, Vec<Warning>) {
+    pub(super) fn complete_with_singletons(&self, labels: &[u32]) -> (Partition, Vec<Warning>) {
         let all = self.spread(labels).into_iter().zip(0u32..);
         let partition = Partition::new(
             all.map(|(label, node)| if label == UNASSIGNED { !node } else { label }),

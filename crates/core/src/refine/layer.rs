@@ -7,6 +7,11 @@ use crate::graph::{Csr, Graph};
 use crate::operator::inverse_roots;
 use crate::{Error, Result};
 
+/// At most one edge in so many can be an outlier.
+const EDGES_PER_OUTLIER: usize = 200;
+/// The tails of real counts seldom reach this far beyond the rest.
+const OUTLYING: f64 = 30.0;
+
 /// Whether a layer's edges attract or repel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sign {
@@ -80,6 +85,29 @@ impl Layer {
             graph,
             ..*self
         }
+    }
+
+    /// Lowers each weight to [`OUTLYING`] times what is left after its layer's few heaviest, and says
+    /// whether any changed. One mistyped weight would otherwise take a cluster for its two ends.
+    pub(super) fn cap_outliers(layers: &mut [Self]) -> bool {
+        let mut capped = false;
+        for layer in layers {
+            let (weights, largest) = (layer.graph.values(), layer.graph.largest());
+            // Each edge has two entries.
+            let few = 2 * (weights.len() / EDGES_PER_OUTLIER / 2);
+            let heavy = weights
+                .iter()
+                .filter(|&&weight| weight * OUTLYING >= largest);
+            if few > 0 && heavy.take(few + 1).count() <= few {
+                let usual = *weights
+                    .to_vec()
+                    .select_nth_unstable_by(few, |a, b| b.total_cmp(a))
+                    .1;
+                let graph = layer.graph.map(|_, _, weight| weight.min(OUTLYING * usual));
+                (layer.degrees, layer.graph, capped) = (graph.row_sums().into(), graph, true);
+            }
+        }
+        capped
     }
 
     /// The weighted sum of the magnitudes of `layers`.

@@ -8,6 +8,7 @@ use ndarray::{Array1, Array2, Axis};
 use pulp::Simd;
 use rayon::prelude::*;
 
+use super::multilevel::Level;
 use super::{Layer, Sign};
 use crate::fit::{Monitor, Stage, report};
 use crate::graph::Csr;
@@ -18,6 +19,9 @@ const MAX_SWEEPS: usize = 50;
 
 /// Sweeps end when the mean of each node's largest change falls below this.
 const TOLERANCE: f64 = 1e-3;
+
+/// Where borders are thin, a node with less of its weight outside its cluster stays there.
+const TORN: f64 = 0.25;
 
 /// Pulls the rate of a pair of clusters with few expected edges towards one rate for inside and
 /// one for between. Without it, small clusters drift into roles.
@@ -78,10 +82,11 @@ impl MeanField {
         }
     }
 
-    /// Whether enough nodes lie on a border for a second sweep. The first alone moves no node.
-    pub(super) fn can_move(on_border: &[bool]) -> bool {
-        let count = on_border.iter().filter(|&&on_border| on_border).count();
-        count as f64 >= TOLERANCE * on_border.len() as f64
+    /// Whether enough nodes are torn between clusters for a second sweep. The first alone moves no node.
+    pub(super) fn can_move(level: &Level, labels: &[u32]) -> bool {
+        let outward = level.outward(labels).into_iter().zip(&level.nodes);
+        let torn = outward.filter(|(weight, node)| *weight > TORN * node.volume);
+        torn.count() as f64 >= TOLERANCE * labels.len() as f64
     }
 
     /// Refines labels that use all of `0..k`, and leaves no cluster empty.

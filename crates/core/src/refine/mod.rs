@@ -12,12 +12,11 @@ mod starts;
 
 pub use backbone::Backbone;
 pub use layer::{Layer, Sign, UsedViews};
-pub use starts::{
-    EMBEDDING_TOLERANCE, Starts, Trust, embedding_goal, narrow_start, spectral_starts, wide_start,
-};
+pub(crate) use starts::spectral_starts;
+pub use starts::{EMBEDDING_TOLERANCE, Starts, Trust, embedding_goal, narrow_start, wide_start};
 
 use crate::Result;
-use crate::fit::{Diagnostics, Fit, Monitor, Partition, Stage, Start, Warning, report};
+use crate::fit::{Diagnostics, Fit, Monitor, Partition, Stage, Start, report};
 use crate::kernel::in_pool;
 use crate::random::stream;
 use crate::scores::Cut;
@@ -25,7 +24,7 @@ use evidence::Evidence;
 use mean_field::MeanField;
 use multilevel::{Engine, Level, connected_parts};
 
-/// Without k, the mean field runs on at most this many clusters, since a sweep costs `n·k²`.
+/// Without an embedding, the mean field runs on at most this many clusters, since a sweep costs `n·k²`.
 const MEAN_FIELD_CLUSTERS: usize = 128;
 
 /// Cycles in the search for communities; it usually ends by itself after one to three.
@@ -77,30 +76,17 @@ impl Refinement<'_> {
             } else if k == 1 {
                 labels.resize(size, 0);
             } else if signed || backbone.component_count() < k {
-                let layers = backbone.restrict_layers(self.layers);
+                let mut layers = backbone.restrict_layers(self.layers);
+                let capped = cut.is_none() && Layer::cap_outliers(&mut layers);
                 let starts = own_starts(&backbone, &layers)?;
                 let best = Refinement {
                     layers: &layers,
                     ..self
                 }
                 .select(k, cut, &starts)?;
-                // A solve that was given up in favour of the multilevel search had no part in the result.
-                let unused = starts.trust == Trust::Poor
-                    && matches!(best.start, Start::Modularity | Start::Cut);
-                diagnostics = Diagnostics {
-                    start: Some(best.start),
-                    ..starts.diagnostics
-                };
-                if unused {
-                    (diagnostics.converged, diagnostics.eigenvalues) = (true, Vec::new());
-                    diagnostics
-                        .warnings
-                        .retain(|warning| !matches!(warning, Warning::NotConverged { .. }));
-                }
-                (labels, evidence) = (
-                    best.labels,
-                    (size == self.node_count()).then_some(best.evidence),
-                );
+                diagnostics = starts.into_diagnostics(best.start);
+                labels = best.labels;
+                evidence = (size == self.node_count() && !capped).then_some(best.evidence);
             }
 
             let weigh = |partition: &Partition| Evidence::new(self.layers, partition.labels(), k);

@@ -14,6 +14,10 @@ pub const EMBEDDING_TOLERANCE: f64 = 0.05;
 const EMBEDDING_BUDGET: usize = 40;
 /// Seedings of each k-means.
 const KMEANS_STARTS: usize = 10;
+/// A guard below this share of the last wanted vector's scale adds a hundredth to squared distances.
+const NEGLIGIBLE_GUARD: f64 = 0.1;
+/// Values this close, as a share of the block's spread, are equal as far as `f32` can tell.
+const TIE: f64 = 1e-5;
 
 /// A method's own candidate partitions of the backbone.
 #[derive(Clone, Debug)]
@@ -24,6 +28,24 @@ pub struct Starts {
     pub trust: Trust,
     /// How the eigensolver fared.
     pub diagnostics: Diagnostics,
+}
+
+impl Starts {
+    /// What a fit reports if the `winner` is chosen.
+    pub(super) fn into_diagnostics(self, winner: Start) -> Diagnostics {
+        let mut diagnostics = Diagnostics {
+            start: Some(winner),
+            ..self.diagnostics
+        };
+        // A solve that was given up in favour of the multilevel search had no part in the result.
+        if self.trust == Trust::Poor && matches!(winner, Start::Modularity | Start::Cut) {
+            (diagnostics.converged, diagnostics.eigenvalues) = (true, Vec::new());
+            diagnostics
+                .warnings
+                .retain(|warning| !matches!(warning, Warning::NotConverged { .. }));
+        }
+        diagnostics
+    }
 }
 
 /// How far a method's own starts can be trusted.
@@ -50,7 +72,7 @@ pub fn embedding_goal(k: usize, nodes: usize) -> Goal {
 }
 
 /// The wide start and, where it is in doubt, the narrow one.
-pub fn spectral_starts(
+pub(crate) fn spectral_starts(
     ritz: &Ritz<f32>,
     k: usize,
     seed: u64,
@@ -94,7 +116,7 @@ pub fn wide_start(
         .iter()
         .map(|value| (value - last).abs() / top)
         .collect();
-    let negligible = 0.1 * scales[k - 1];
+    let negligible = NEGLIGIBLE_GUARD * scales[k - 1];
     scales.truncate(
         k + scales[k..]
             .iter()
@@ -158,6 +180,6 @@ impl<T: crate::Real> Ritz<T> {
     pub fn gap_warning(&self, columns: usize, k: usize) -> Option<Warning> {
         let (values, next) = (&self.values, *self.values.get(columns)?);
         let spread = (values[0] - values[values.len() - 1]).abs();
-        ((values[columns - 1] - next).abs() <= 1e-5 * spread).then_some(Warning::NoGap { k })
+        ((values[columns - 1] - next).abs() <= TIE * spread).then_some(Warning::NoGap { k })
     }
 }

@@ -26,6 +26,17 @@ pub(super) struct Arc {
     pub(super) line: u32,
 }
 
+/// Rows whose names are looked up together, so that the waits for memory overlap.
+pub(super) const BATCH: usize = 64;
+
+/// The fields of one row, as they stand.
+pub(super) struct RawArc<'a> {
+    pub(super) ends: [&'a str; 2],
+    pub(super) view: Option<&'a str>,
+    pub(super) weight: Option<&'a str>,
+    pub(super) line: usize,
+}
+
 /// A list of arcs, which stores nothing that it can work out.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Arcs {
@@ -175,6 +186,32 @@ impl Piece {
                 .map(|column| self.targets().integer(column))
                 .collect(),
         )
+    }
+
+    /// Adds up to [`BATCH`] rows, and takes them away.
+    pub(super) fn push_all(&mut self, rows: &mut Vec<RawArc<'_>>) -> Result<()> {
+        let sources = self
+            .nodes
+            .known::<BATCH>(rows.iter().map(|row| row.ends[0]));
+        let targets = self
+            .targets()
+            .known::<BATCH>(rows.iter().map(|row| row.ends[1]));
+        for (
+            RawArc {
+                ends,
+                view,
+                weight,
+                line,
+            },
+            (u, v),
+        ) in rows.drain(..).zip(sources.into_iter().zip(targets))
+        {
+            let u = u.map_or_else(|| self.nodes.key(ends[0], "source", line), Ok)?;
+            let v = v.map_or_else(|| self.targets().key(ends[1], "target", line), Ok)?;
+            let view = view.map_or(Ok(0), |view| self.views.key(view, "view", line))?;
+            self.push([u, v, view], weight, line)?;
+        }
+        Ok(())
     }
 
     /// Adds an arc with the weight in a raw field, or 1, and returns that weight.

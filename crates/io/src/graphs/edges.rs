@@ -2,7 +2,7 @@
 
 use std::num::Wrapping;
 
-use partita_core::toolkit::{Csr, EdgeList, Signs, derive_seed};
+use partita_core::toolkit::{Allowed, Csr, EdgeList, derive_seed};
 use partita_core::{BipartiteGraph, Graph, SignedGraph};
 use rayon::prelude::*;
 
@@ -19,7 +19,7 @@ pub(super) trait Undirected: Sized {
 
 impl Undirected for Graph {
     fn build(nodes: usize, lists: &[&EdgeList]) -> partita_core::Result<Self> {
-        Csr::from_lists(nodes, None, lists, Signs::NonNegative).map(Self::from_csr)
+        Csr::from_lists(nodes, None, lists, Allowed::NonNegative).map(Self::from_csr)
     }
     fn edge_count(&self) -> usize {
         self.edge_count()
@@ -184,7 +184,7 @@ pub(super) fn bipartite(
         rows,
         Some(cols),
         &lists(&pieces),
-        Signs::NonNegative,
+        Allowed::NonNegative,
     )?);
     if graph.edge_count() < count(&pieces) {
         let mut arcs = Vec::from_iter(pieces.iter().flat_map(Arcs::iter));

@@ -4,6 +4,7 @@
 mod arcs;
 mod edges;
 mod indexed;
+mod labelled;
 mod layout;
 mod numbered;
 mod roles;

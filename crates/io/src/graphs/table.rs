@@ -1,18 +1,18 @@
-//! Edge tables, KONECT files and labelled matrices.
+//! Edge tables and KONECT files.
 
-use foldhash::HashSet;
 use rayon::prelude::*;
 
-use super::arcs::{Arcs, Kind, Parsed, Piece};
+use super::arcs::{Arcs, BATCH, Kind, Parsed, Piece, RawArc};
+use super::labelled::{is_matrix, parse_matrix};
 use super::layout::{Layout, Sample};
 use super::roles::Roles;
 use crate::error::{ErrorKind, Result, quote};
 use crate::report::{NoteKind, Report};
-use crate::text::{Decimals, Record, Records, clean, comment, fold, is_number, sniff_delimiter};
+use crate::text::{Decimals, Record, Records, clean, comment, fold, sniff_delimiter};
 use crate::{Delimiter, Format, Reader};
 
 /// Rows from which the layout is judged.
-const SAMPLE_ROWS: usize = 120;
+pub(super) const SAMPLE_ROWS: usize = 120;
 
 pub(super) fn parse(text: &str, reader: &Reader, kind: Kind, mut report: Report) -> Result<Parsed> {
     let delimiter = reader
@@ -135,41 +135,68 @@ struct Table<'a> {
 
 impl Table<'_> {
     fn parse(&self, mut rows: Records<'_>, mut piece: Piece) -> Result<Piece> {
+        let Layout { width, roles, .. } = self.layout;
+        piece.arcs = Arcs::with_capacity(rows.line_count());
+        let weighted = roles.weight == Some(2) && *width == 3;
+        let is_simple = (roles.source, roles.target, roles.view) == (0, 1, None)
+            && (weighted || *width == 2 && roles.weight.is_none());
+        let (mut fields, mut batch) = (Vec::new(), Vec::with_capacity(BATCH));
+        loop {
+            while is_simple && let Some(([u, v], weight, line)) = rows.next_numbered(weighted) {
+                let keys = [piece.nodes.integer(u), piece.targets().integer(v), 0];
+                piece.push(keys, weighted.then_some(weight), line)?;
+            }
+            let is_last = self.fill(&mut batch, &mut rows, &mut fields, &mut piece);
+            // Rows that come before a bad one have their errors first.
+            piece.push_all(&mut batch)?;
+            if is_last? {
+                piece.comments = rows.take_comments();
+                return Ok(piece);
+            }
+        }
+    }
+
+    /// Splits rows into `batch` until it is full, and says whether they ran out.
+    fn fill<'a>(
+        &self,
+        batch: &mut Vec<RawArc<'a>>,
+        rows: &mut Records<'a>,
+        fields: &mut Vec<&'a str>,
+        piece: &mut Piece,
+    ) -> Result<bool> {
         let Layout {
             names,
             width,
             roles,
             ..
         } = self.layout;
-        let mut fields = Vec::new();
-        piece.arcs = Arcs::with_capacity(rows.line_count());
-        while let Some(line) = rows.next_raw(&mut fields)? {
+        while batch.len() < BATCH {
+            let Some(line) = rows.next_raw(fields)? else {
+                return Ok(true);
+            };
             if fields.len() != *width {
-                self.check_width(&mut fields, line)?;
+                self.check_width(fields, line)?;
             }
-            let source = fields[roles.source];
+            let ends = [fields[roles.source], fields[roles.target]];
             let is_header = |column: usize| *clean(fields[column]) == names[column];
             if !names.is_empty()
-                && !source.as_bytes().first().is_some_and(u8::is_ascii_digit)
+                && !ends[0].as_bytes().first().is_some_and(u8::is_ascii_digit)
                 && is_header(roles.source)
                 && is_header(roles.target)
             {
                 piece.repeated_headers.add(line);
                 continue;
             }
-            let u = piece.nodes.key(source, "source", line)?;
-            let v = piece.targets().key(fields[roles.target], "target", line)?;
-            let view = roles.view.map_or(Ok(0), |column| {
-                piece.views.key(fields[column], "view", line)
-            })?;
-            piece.push(
-                [u, v, view],
-                roles.weight.and_then(|column| fields.get(column).copied()),
+            let [view, weight] =
+                [roles.view, roles.weight].map(|column| fields.get(column?).copied());
+            batch.push(RawArc {
+                ends,
+                view,
+                weight,
                 line,
-            )?;
+            });
         }
-        piece.comments = rows.take_comments();
-        Ok(piece)
+        Ok(false)
     }
 
     fn check_width(&self, fields: &mut Vec<&str>, line: usize) -> Result<()> {
@@ -302,113 +329,4 @@ fn claimed_rows(comments: &[&str], format: Format) -> Option<usize> {
             .find_map(|comment| Some(comment.split_once("Edges:")?.1)),
     };
     claim?.split_whitespace().next()?.parse().ok()
-}
-
-/// Whether the first row names the columns of a matrix, whose rows are named by their first field.
-fn is_matrix(rows: &[Record<'_>], kind: Kind) -> bool {
-    let [header, body @ ..] = rows else {
-        return false;
-    };
-    let names = column_names(header, body.first());
-    let numeric = body.iter().all(|row| {
-        row.fields[1..]
-            .iter()
-            .all(|cell| cell.is_empty() || is_number(cell) || header.field(0).is_empty())
-    });
-    let square = body.len() == names.len().min(SAMPLE_ROWS - 1)
-        && body
-            .iter()
-            .all(|row| names.iter().any(|name| row.field(0) == name))
-        && (body
-            .iter()
-            .zip(names)
-            .all(|(row, name)| row.field(0) == name)
-            || header.field(0).is_empty());
-    // Under a number, `1 2 3`, `2 3 1`, `3 1 2` are three weighted edges.
-    let corner = header.field(0).is_empty()
-        || !is_number(header.field(0))
-        || names.len() == header.fields.len();
-    let named_rows = || {
-        body.iter().all(|row| {
-            !is_number(row.field(0)) && row.fields[1..].iter().all(|cell| is_number(cell))
-        })
-    };
-    body.len() >= 2
-        && (square && numeric && corner
-            || kind == Kind::Bipartite && header.field(0).is_empty() && named_rows())
-}
-
-/// The header without its corner, which R's `write.table` leaves out.
-fn column_names<'a>(
-    header: &'a Record<'a>,
-    first: Option<&Record<'_>>,
-) -> &'a [std::borrow::Cow<'a, str>] {
-    let has_corner = first.is_none_or(|first| first.width() <= header.width());
-    &header.fields[usize::from(has_corner)..header.width()]
-}
-
-fn parse_matrix(
-    mut rows: Records<'_>,
-    mut piece: Piece,
-    kind: Kind,
-    mut report: Report,
-) -> Result<Parsed> {
-    let header = rows
-        .next()
-        .ok_or_else(|| ErrorKind::Empty.because("there are no edges"))??;
-    let names = column_names(&header, rows.clone().next().transpose()?.as_ref());
-    let column = |name: &std::borrow::Cow<'_, str>| {
-        let name = crate::text::checked_name(name.clone(), "name of a column", header.line)?;
-        Ok(piece.targets().name(&name))
-    };
-    let columns = names.iter().map(column).collect::<Result<Vec<_>>>()?;
-    let twice = |line: usize| {
-        Err(ErrorKind::BadName.at(line, "the matrix has two rows, or two columns, of one name"))
-    };
-    if HashSet::from_iter(&columns).len() < columns.len() {
-        return twice(header.line);
-    }
-    let (mut fields, mut seen, mut shares_a_name) = (Vec::new(), HashSet::default(), false);
-    while let Some(line) = rows.next_raw(&mut fields)? {
-        if fields.len() <= columns.len()
-            || fields[columns.len() + 1..]
-                .iter()
-                .any(|cell| !clean(cell).is_empty())
-        {
-            let message = format!(
-                "this row has {} fields, but the matrix has {}",
-                fields.len(),
-                columns.len() + 1
-            );
-            return Err(ErrorKind::BadRow.at(line, message));
-        }
-        let u = piece.nodes.key(fields[0], "name of the row", line)?;
-        if !seen.insert(u) {
-            return twice(line);
-        }
-        shares_a_name = shares_a_name || names.contains(&clean(fields[0]));
-        // An empty cell, as in a triangular matrix, is no edge.
-        for (&v, cell) in columns
-            .iter()
-            .zip(&fields[1..])
-            .filter(|(_, cell)| !clean(cell).is_empty())
-        {
-            piece.push([u, v, 0], Some(cell), line)?;
-        }
-        report.rows += 1;
-    }
-    if kind != Kind::Bipartite && !seen.is_empty() && !shares_a_name {
-        return Err(ErrorKind::WrongKind.at(
-            header.line,
-            "no row has the name of a column; name both alike, or read the file as a bipartite graph",
-        ));
-    }
-    // In a matrix, a 0 is no edge either.
-    piece.zeros = Default::default();
-    Ok(Parsed {
-        pieces: vec![piece],
-        report,
-        has_views: false,
-        ends: None,
-    })
 }

@@ -9,7 +9,9 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::Loaded;
-use super::table::{Row, for_each_row};
+use partita_core::toolkit::in_pool;
+
+use super::table::{Row, Rows, for_each_row};
 use crate::error::{ErrorKind, Result, quote};
 use crate::report::{NoteKind, Tally};
 use crate::text::{find_name, whole_number};
@@ -121,17 +123,20 @@ pub(super) fn load(reader: &Reader, path: &Path) -> Result<Loaded> {
     );
     let mut read = |name: &str,
                     file: &Option<PathBuf>,
-                    columns: Vec<&String>,
-                    add: &dyn Fn(&mut Facts<'_>, &mut Row<'_>) -> Result<()>| {
+                    (columns, kinds): (Vec<&String>, &[String]),
+                    add: Add<'_>| {
         let path = folder.join(file.clone().unwrap_or_else(|| format!("{name}.csv").into()));
         let (mut report, columns) = (
             Report::new(&path.display().to_string(), Format::Table),
             Vec::from_iter(columns.into_iter().map(String::as_str)),
         );
         reader.with_text(&path, |text| {
-            for_each_row(text, &columns, reader, &mut report, |row| {
-                add(&mut facts, row)
-            })
+            let mut rows = Filler {
+                facts: &mut facts,
+                kinds,
+                add,
+            };
+            in_pool(|| for_each_row(text, &columns, reader, &mut report, &mut rows))
         })?;
         report.tally(
             NoteKind::Unmatched,
@@ -152,9 +157,12 @@ pub(super) fn load(reader: &Reader, path: &Path) -> Result<Loaded> {
             .into_iter()
             .chain(&entity.discrete)
             .chain(&entity.continuous);
-        read(name, &entity.file, columns.collect(), &|facts, row| {
-            facts.add_entity(name, entity, row)
-        })?;
+        read(
+            name,
+            &entity.file,
+            (columns.collect(), &[]),
+            &|facts, row| facts.add_entity(name, entity, row),
+        )?;
     }
     for (name, entity) in schema
         .entity
@@ -162,29 +170,67 @@ pub(super) fn load(reader: &Reader, path: &Path) -> Result<Loaded> {
         .filter(|(_, entity)| !entity.references.is_empty())
     {
         let columns = [&entity.key].into_iter().chain(entity.references.keys());
-        read(name, &entity.file, columns.collect(), &|facts, row| {
-            facts.add_references(name, entity, row)
-        })?;
+        let kinds = Vec::from_iter(
+            [name]
+                .into_iter()
+                .chain(entity.references.values())
+                .cloned(),
+        );
+        read(
+            name,
+            &entity.file,
+            (columns.collect(), &kinds),
+            &|facts, row| facts.add_references(name, entity, row),
+        )?;
     }
     for (name, tags) in &schema.tags {
         read(
             name,
             &tags.file,
-            tags.columns.get_ref().iter().collect(),
+            (
+                tags.columns.get_ref().iter().collect(),
+                std::slice::from_ref(&tags.entity),
+            ),
             &|facts, row| facts.add_tag(name, tags, row),
         )?;
     }
     for (name, relation) in &schema.relation {
         let columns = relation.columns.get_ref().iter().chain(&relation.label);
-        read(name, &relation.file, columns.collect(), &|facts, row| {
-            facts.add_hyperedge(name, relation, row)
-        })?;
+        read(
+            name,
+            &relation.file,
+            (columns.collect(), &relation.types),
+            &|facts, row| facts.add_hyperedge(name, relation, row),
+        )?;
     }
     Ok(Loaded {
         facts: facts.builder,
         target,
         reports,
     })
+}
+
+type Add<'a> = &'a (dyn Fn(&mut Facts<'_>, &mut Row<'_>) -> Result<()> + Sync);
+
+/// Adds one table to the facts. Its first columns hold keys of these `kinds`.
+struct Filler<'a, 'b> {
+    facts: &'a mut Facts<'b>,
+    kinds: &'a [String],
+    add: Add<'a>,
+}
+
+impl Rows for Filler<'_, '_> {
+    fn key_count(&self) -> usize {
+        self.kinds.len()
+    }
+
+    fn find(&self, column: usize, key: &str) -> Option<Vertex> {
+        self.facts.builder.get(&self.kinds[column], key)
+    }
+
+    fn add(&mut self, row: &mut Row<'_>) -> Result<()> {
+        (self.add)(self.facts, row)
+    }
 }
 
 struct Facts<'a> {
@@ -198,6 +244,9 @@ struct Facts<'a> {
 
 impl Facts<'_> {
     fn vertex(&mut self, kind: &str, row: &Row<'_>, column: usize) -> Result<Vertex> {
+        if let Some(vertex) = row.known[column] {
+            return Ok(vertex);
+        }
         let key = row.key(column)?;
         let known = find_name(key, |key| self.builder.get(kind, key));
         Ok(known.unwrap_or_else(|| {

@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 
+use partita_relational::Vertex;
+use rayon::prelude::*;
+
 use crate::error::{ErrorKind, Result, quote};
 use crate::report::{NoteKind, Report, Tally};
 use crate::text::{
@@ -9,13 +12,27 @@ use crate::text::{
 };
 use crate::{Delimiter, Reader};
 
+/// Rows whose keys are looked up together. That can be done in parallel, and in a loop so tight
+/// that its waits for memory overlap.
+const BATCH: usize = 8192;
+
+/// Takes the rows of one table.
+pub(super) trait Rows: Sync {
+    /// How many of the first columns hold keys that [`find`](Self::find) may know.
+    fn key_count(&self) -> usize;
+    fn find(&self, column: usize, key: &str) -> Option<Vertex>;
+    fn add(&mut self, row: &mut Row<'_>) -> Result<()>;
+}
+
 /// One row, in the order in which its columns were asked for.
 pub(super) struct Row<'a> {
     pub(super) line: usize,
     names: &'a [&'a str],
-    cells: Vec<Cow<'a, str>>,
-    decimals: Decimals,
-    missing: Tally,
+    cells: &'a [Cow<'a, str>],
+    /// The vertices that the first cells were known to name before this batch of rows.
+    pub(super) known: &'a [Option<Vertex>],
+    decimals: &'a mut Decimals,
+    missing: &'a mut Tally,
 }
 
 impl Row<'_> {
@@ -56,13 +73,13 @@ impl Row<'_> {
     }
 }
 
-/// Hands `visit` each row under the header that has all of `names`.
+/// Hands `rows` each row under the header that has all of `names`.
 pub(super) fn for_each_row(
     text: &str,
     names: &[&str],
     reader: &Reader,
     report: &mut Report,
-    mut visit: impl FnMut(&mut Row<'_>) -> Result<()>,
+    rows: &mut impl Rows,
 ) -> Result<()> {
     let delimiter =
         reader
@@ -87,12 +104,33 @@ pub(super) fn for_each_row(
     }
     let least = width - (header.fields.len() - header.width());
 
-    let mut row = Row {
-        line: 0,
-        names,
-        cells: Vec::new(),
-        decimals: Decimals::new(reader, delimiter),
-        missing: Tally::default(),
+    let (mut decimals, mut missing) = (Decimals::new(reader, delimiter), Tally::default());
+    let (mut lines, mut cells, mut known) = (Vec::new(), Vec::new(), Vec::new());
+    let mut flush = |lines: &mut Vec<usize>, cells: &mut Vec<Cow<'_, str>>| {
+        let (keys, width) = (rows.key_count(), names.len());
+        known.resize(lines.len() * keys, None);
+        for column in 0..keys {
+            let places = known.par_chunks_mut(keys).zip(cells.par_chunks(width));
+            places.for_each(|(known, cells)| known[column] = rows.find(column, &cells[column]));
+        }
+        for (at, (line, cells)) in lines.drain(..).zip(cells.chunks(width)).enumerate() {
+            let (known, decimals, missing) =
+                (&known[at * keys..][..keys], &mut decimals, &mut missing);
+            let mut row = Row {
+                line,
+                names,
+                cells,
+                known,
+                decimals,
+                missing,
+            };
+            rows.add(&mut row).map_err(|error| crate::Error {
+                line: Some(line),
+                ..error
+            })?;
+        }
+        cells.clear();
+        Ok::<_, crate::Error>(())
     };
     let (mut fields, mut repeats) = (Vec::new(), Tally::default());
     while let Some(line) = records.next_raw(&mut fields)? {
@@ -113,27 +151,25 @@ pub(super) fn for_each_row(
             repeats.add(line);
             continue;
         }
-        row.line = line;
-        row.cells.clear();
-        row.cells
-            .extend(columns.iter().map(|&column| clean(fields[column])));
-        visit(&mut row).map_err(|error| crate::Error {
-            line: Some(line),
-            ..error
-        })?;
+        lines.push(line);
+        cells.extend(columns.iter().map(|&column| clean(fields[column])));
         report.rows += 1;
+        if lines.len() == BATCH {
+            flush(&mut lines, &mut cells)?;
+        }
     }
+    flush(&mut lines, &mut cells)?;
     report
         .layout
         .push(format!("fields are separated by {delimiter}"));
 
     report.tally(
         NoteKind::MissingValues,
-        row.missing,
+        missing,
         "number(s) are NA, and count as missing",
     );
     report.note_skipped(repeats, records.take_comments());
-    row.decimals.finish()
+    decimals.finish()
 }
 
 /// Skips any titles, and returns the header with the place of each name in it.

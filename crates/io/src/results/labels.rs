@@ -37,8 +37,14 @@ impl Clustered<'_> {
     /// If writing fails.
     pub fn write_labels(&self, out: impl Write) -> io::Result<()> {
         // Without quotes, such a name would be read back as a comment.
+        let new = self.newcomers.iter().map(|(name, _)| name.as_str());
         let has_marks = self.leaves().next().is_none()
-            && self.nodes.names.iter().any(|name| comment(name).is_some());
+            && self
+                .nodes
+                .names
+                .iter()
+                .chain(new)
+                .any(|name| comment(name).is_some());
         let mut csv = csv::WriterBuilder::new()
             .quote_style(if has_marks {
                 QuoteStyle::NonNumeric

@@ -37,6 +37,21 @@ impl Interner {
         }
     }
 
+    /// The keys of those raw fields that are texts which were met before.
+    pub(crate) fn known<'a, const N: usize>(
+        &self,
+        raws: impl Iterator<Item = &'a str>,
+    ) -> [Option<Key>; N] {
+        let mut keys = [None; N];
+        if !self.texts.is_empty() {
+            let find = |raw| self.texts.index(&clean(raw)).map(|known| SMALL + known);
+            keys.iter_mut()
+                .zip(raws)
+                .for_each(|(key, raw)| *key = find(raw));
+        }
+        keys
+    }
+
     fn text_key(&mut self, raw: &str, role: &str, line: usize) -> Result<Key> {
         let name = clean(raw);
         match self.texts.index(&name) {
@@ -74,23 +89,30 @@ impl Interner {
 /// The value of up to eight digits without a leading 0, found in one register.
 #[inline(always)]
 fn small_integer(text: &str) -> Option<u32> {
-    const ZEROS: u64 = u64::from_ne_bytes([b'0'; 8]);
     let (digits, len) = (text.as_bytes(), text.len());
-    // Reads that overlap fill the last `len` bytes of the word.
+    // Reads that overlap fill the first `len` bytes of the word.
     let word = match (len, digits.first_chunk().zip(digits.last_chunk())) {
         (4..=8, Some((&first, &last))) => {
-            u64::from(u32::from_le_bytes(first)) << (64 - 8 * len)
-                | u64::from(u32::from_le_bytes(last)) << 32
+            u64::from(u32::from_le_bytes(first))
+                | u64::from(u32::from_le_bytes(last)) << (8 * len - 32)
         }
-        (1..=3, _) => [0, len / 2, len - 1].iter().fold(0, |word, &at| {
-            word | u64::from(digits[at]) << (64 - 8 * (len - at))
-        }),
+        (1..=3, _) => [0, len / 2, len - 1]
+            .iter()
+            .fold(0, |word, &at| word | u64::from(digits[at]) << (8 * at)),
         _ => return None,
     };
-    let word = word ^ ZEROS << (64 - 8 * len);
-    if (word.wrapping_add(0x7676_7676_7676_7676) | word) & 0x8080_8080_8080_8080 != 0
-        || len > 1 && digits[0] == b'0'
-    {
+    leading_integer(word, len)
+}
+
+/// As [`small_integer`], for the first `len` bytes of a little-endian word.
+#[inline(always)]
+pub(super) fn leading_integer(word: u64, len: usize) -> Option<u32> {
+    const ZEROS: u64 = u64::from_ne_bytes([b'0'; 8]);
+    if !(1..=8).contains(&len) || word as u8 == b'0' && len > 1 {
+        return None;
+    }
+    let word = (word ^ ZEROS) << (64 - 8 * len);
+    if (word.wrapping_add(0x7676_7676_7676_7676) | word) & 0x8080_8080_8080_8080 != 0 {
         return None;
     }
     let pairs = (word.wrapping_mul(10) + (word >> 8)) & 0x00FF_00FF_00FF_00FF;
@@ -166,15 +188,23 @@ impl Numbering {
                 .zip(&interner.integers)
                 .for_each(|(all, own)| *all |= own);
         }
-        let words = bits.iter().enumerate().filter(|word| *word.1 != 0);
-        let integers: Vec<usize> = words
-            .flat_map(|(at, word)| {
+        let count = bits
+            .iter()
+            .map(|word: &u64| word.count_ones() as usize)
+            .sum();
+        let mut integers: Vec<u32> = Vec::with_capacity(count);
+        for (word, first) in bits
+            .iter()
+            .zip((0..).step_by(64))
+            .filter(|word| *word.0 != 0)
+        {
+            integers.extend(
                 (0..64)
-                    .filter(move |bit| word >> bit & 1 == 1)
-                    .map(move |bit| 64 * at + bit)
-            })
-            .collect();
-        let spelled = NodeNames::of_numbers(integers.iter().copied());
+                    .filter(|bit| word >> bit & 1 == 1)
+                    .map(|bit| first + bit),
+            );
+        }
+        let spelled = NodeNames::of_numbers(integers.iter().map(|&value| value as usize));
         let texts = || interners.iter().flat_map(|interner| interner.texts.iter());
         let (names, nodes) = if texts().next().is_none() {
             (spelled, (0..integers.len() as u32).collect())
@@ -195,7 +225,7 @@ impl Numbering {
         integers
             .iter()
             .zip(&mut nodes)
-            .for_each(|(&value, node)| by_integer[value] = node);
+            .for_each(|(&value, node)| by_integer[value as usize] = node);
         let by_text = interners
             .iter()
             .map(|interner| nodes.by_ref().take(interner.texts.len()).collect())

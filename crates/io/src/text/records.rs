@@ -10,6 +10,7 @@ use unicode_normalization::UnicodeNormalization;
 use wide::u8x16;
 
 use super::delimiter::{Delimiter, declared_delimiter};
+use super::names::leading_integer;
 use crate::error::{ErrorKind, Result};
 use crate::report::Tally;
 
@@ -17,6 +18,9 @@ use crate::report::Tally;
 const LEAST_PIECE: usize = 1 << 20;
 /// Each piece has a table of names of its own, so they are few.
 const MAX_PIECES: usize = 8;
+
+/// The bytes of a short row, one for each bit of a mask.
+const WINDOW: usize = 32;
 
 /// How many rows of titles may stand above a header.
 pub(crate) const TITLE_ROWS: usize = 20;
@@ -127,6 +131,49 @@ impl<'a> Records<'a> {
             }
         }
         Ok(None)
+    }
+
+    /// Takes the next row if it is short, and holds two small integers, and one further field just if
+    /// there is `more`. Most large files have only such rows. Returns the fields and the line.
+    #[inline(always)]
+    pub(crate) fn next_numbered(&mut self, more: bool) -> Option<([u32; 2], &'a str, usize)> {
+        let (text, (_, ends)) = (self.rest, self.ends());
+        let window: &[u8; WINDOW + 8] = text.as_bytes().first_chunk()?;
+        let halves = window.as_chunks::<16>().0;
+        let places = |byte: u8| {
+            let half = |at: usize| {
+                u8x16::from_array(halves[at])
+                    .simd_eq(u8x16::splat(byte))
+                    .to_bitmask()
+            };
+            half(0) | half(1) << 16
+        };
+        let line_ends = places(b'\n');
+        let in_line = line_ends ^ line_ends.wrapping_sub(1);
+        let first = (places(ends[0]) | places(ends[1]) | places(b'"') | line_ends) & in_line;
+        let second = first & first.wrapping_sub(1);
+        let last = if more {
+            second & second.wrapping_sub(1)
+        } else {
+            second
+        };
+        if last == 0 || last != line_ends & in_line {
+            return None;
+        }
+        let [a, b, end] =
+            [first, second, line_ends].map(|stops| stops.trailing_zeros() as usize % WINDOW);
+        if window[a] == b'"' || window[b] == b'"' || end == b + 1 {
+            return None;
+        }
+        let word =
+            |at: usize| u64::from_le_bytes(*window[at..].first_chunk().expect("8 bytes are spare"));
+        let pair = [
+            leading_integer(word(0), a)?,
+            leading_integer(word(a + 1), b - a - 1)?,
+        ];
+        let (line, further) = (self.line, text.get(b + 1..end).unwrap_or(""));
+        (self.rest, self.line) = (&text[end + 1..], line + 1);
+        Some((pair, further, line))
     }
 
     /// Whether fields are split at runs, and the bytes that end one.
@@ -348,4 +395,45 @@ fn plain_lines_are_split_as_any_other() {
             );
         }
     }
+}
+
+#[test]
+fn numbered_rows_are_split_as_any_other() {
+    let cells = [
+        "",
+        "0",
+        "7",
+        "07",
+        "12345678",
+        "123456789",
+        "1.5",
+        "\"3\"",
+        "é",
+        " 4",
+        "#",
+    ];
+    let mut taken = 0;
+    for (delimiter, mark) in [(Delimiter::Blanks, " "), (Delimiter::Byte(b','), ",")] {
+        for (at, width) in
+            (0..cells.len().pow(4)).flat_map(|at| [1, 2, 3, 4].map(|width| (at, width)))
+        {
+            let row = [0, 1, 2, 3].map(|place| cells[at / cells.len().pow(place) % cells.len()]);
+            let text = row[..width].join(mark) + &"\n".repeat(2 * WINDOW);
+            for more in [false, true] {
+                let [mut fast, mut slow] = [(); 2].map(|()| Records::new(&text, delimiter));
+                let Some(([u, v], further, line)) = fast.next_numbered(more) else {
+                    continue;
+                };
+                let mut fields = Vec::new();
+                assert_eq!(slow.next_raw(&mut fields).unwrap(), Some(line));
+                assert_eq!(
+                    fields,
+                    [&u.to_string(), &v.to_string(), further][..2 + usize::from(more)]
+                );
+                assert_eq!(fast.rest, slow.rest);
+                taken += 1;
+            }
+        }
+    }
+    assert!(taken > 100);
 }

@@ -1,6 +1,6 @@
 //! How far each two views agree at each node.
 
-use partita_core::toolkit::Csr;
+use partita_core::toolkit::{Csr, prefetch};
 use rayon::prelude::*;
 
 use super::topology::Topology;
@@ -57,6 +57,9 @@ impl Couplings {
         let mut values = self.values.clone();
         let revise_node = |(present, by_slot): &mut (Vec<usize>, Vec<f64>),
                            (u, couplings): (usize, &mut [f64])| {
+            for arc in topology.union.span(u) {
+                prefetch(&self.values, topology.union.column_ahead(arc) * self.pairs);
+            }
             present.clear();
             present.extend((0..strengths.len()).filter(|&a| topology.views[a].degree(u) > 0));
             let own_arcs = |a: usize| topology.views[a].slots_of(u).zip(strengths[a].values_of(u));

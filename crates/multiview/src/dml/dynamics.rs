@@ -1,6 +1,6 @@
 //! The sweeps that take strengths and couplings to their steady state.
 
-use partita_core::toolkit::{Csr, Layer, report};
+use partita_core::toolkit::{CHUNK, Csr, Layer, map_chunks, prefetch, report};
 use partita_core::{Monitor, Real, Result, Stage};
 
 use super::couplings::Couplings;
@@ -24,7 +24,7 @@ pub(super) fn learn(
     monitor: Monitor<'_>,
 ) -> Result<LearnedMetric> {
     report(monitor, Stage::Preparation, 0)?;
-    let topology = Topology::new(layers);
+    let topology = Topology::new(layers, monitor)?;
     // The fixed rule compares with its cohesion exactly, and so needs every digit.
     if settings.rule == Rule::Adaptive && topology.union.entry_count() > CACHED_ARCS {
         sweep::<f32>(settings, topology, monitor)
@@ -40,24 +40,21 @@ fn sweep<T: Real>(
 ) -> Result<LearnedMetric> {
     let rule = settings.rule;
     report(monitor, Stage::Preparation, 1)?;
-    let mut strengths: Vec<Csr> = topology.views.iter().map(View::jaccard).collect();
+    let jaccard = |view: &View| view.jaccard(monitor);
+    let mut strengths: Vec<Csr> = topology.views.iter().map(jaccard).collect::<Result<_>>()?;
     report(monitor, Stage::Preparation, 2)?;
     let mut couplings = Couplings::new(&topology);
     report(monitor, Stage::Preparation, 3)?;
-    let size = if rule == Rule::Adaptive {
-        settings.panel
-    } else {
-        usize::MAX
-    };
-    let mut panels = Panels::<T>::new(topology.panels(rule, &strengths, size));
+    let mut panels = Panels::<T>::new(topology.panels(rule, &strengths, rule.panel(settings)));
+    report(monitor, Stage::Preparation, 4)?;
     let arcs: usize = strengths.iter().map(Csr::entry_count).sum();
 
-    let (mut sweeps, mut changes, mut converged) = (0, [0.0; 2], false);
+    let (mut sweeps, mut change, mut converged) = (0, 0.0, false);
     while sweeps < settings.max_iterations && !converged {
-        let [fused, forces] = [
-            fuse(&topology, &strengths),
-            forces(&topology, rule, &strengths, &couplings),
-        ];
+        let fused = fuse(&topology, &strengths);
+        report(monitor, Stage::Dynamics, sweeps)?;
+        let forces = forces(&topology, rule, &strengths, &couplings);
+        report(monitor, Stage::Dynamics, sweeps)?;
         let moving = |v: usize| {
             rule == Rule::Adaptive
                 || strengths
@@ -72,53 +69,65 @@ fn sweep<T: Real>(
             moving,
             (monitor, sweeps),
         )?;
-        let outward: Csr = inward.refill(
-            || (),
-            |(), u, out| {
-                out.iter_mut()
-                    .zip(&topology.reverse[inward.span(u)])
-                    .for_each(|(out, &arc)| *out = inward.values()[arc]);
-            },
-        );
+        let outward = topology.reversed(&inward);
         sweeps += 1;
-        let rate = if rule == Rule::Adaptive {
-            0.5f64.powi(sweeps.saturating_sub(FULL_STEPS).min(2000) as i32)
-        } else {
-            1.0
-        };
+        let rate = rule.rate(sweeps);
         report(monitor, Stage::Dynamics, sweeps)?;
-        (couplings, changes[1]) = couplings.updated(&topology, &strengths, rate);
-        report(monitor, Stage::Dynamics, sweeps)?;
+        let coupling_change;
+        (couplings, coupling_change) = couplings.updated(&topology, &strengths, rate);
 
         let (mut total, mut largest) = (0.0, 0.0f64);
         for (view, old) in topology.views.iter().zip(&mut strengths) {
+            report(monitor, Stage::Dynamics, sweeps)?;
             let new = match rule {
                 Rule::Adaptive => adapt(view, old, [&outward, &inward], rate),
                 Rule::Attractor(_) => attract(view, old, [&outward, &inward]),
             };
-            for change in old
-                .values()
-                .iter()
-                .zip(new.values())
-                .map(|(old, new)| (new - old).abs())
-            {
-                (total, largest) = (
-                    total + change,
-                    if change > largest { change } else { largest },
-                );
+            for (sum, most) in changes(old, &new) {
+                (total, largest) = (total + sum, largest.max(most));
             }
             *old = new;
         }
-        changes[0] = total / arcs.max(1) as f64;
-        converged = if rule == Rule::Adaptive {
-            changes.iter().all(|&change| change < settings.tolerance)
-        } else {
-            largest <= SNAP
+        change = coupling_change.max(total / arcs.max(1) as f64);
+        converged = match rule {
+            Rule::Adaptive => change < settings.tolerance,
+            Rule::Attractor(_) => largest <= SNAP,
         };
     }
     Ok(LearnedMetric::new(
-        topology, strengths, couplings, sweeps, changes, converged,
+        topology, strengths, couplings, sweeps, change, converged,
     ))
+}
+
+impl Rule {
+    /// Through how many neighbours a node passes on influence.
+    fn panel(self, settings: &Dml) -> usize {
+        if self == Self::Adaptive {
+            settings.panel
+        } else {
+            usize::MAX
+        }
+    }
+
+    /// The share of the full step that a sweep takes.
+    fn rate(self, sweep: usize) -> f64 {
+        match self {
+            Self::Adaptive => (-(sweep.saturating_sub(FULL_STEPS) as f64)).exp2(),
+            Self::Attractor(_) => 1.0,
+        }
+    }
+}
+
+/// The sum and the largest of the changes, in each of some stretches of the arcs.
+fn changes(old: &Csr, new: &Csr) -> Vec<(f64, f64)> {
+    map_chunks(old.entry_count(), CHUNK, |arcs| {
+        let pairs = old.values()[arcs.clone()].iter().zip(&new.values()[arcs]);
+        pairs
+            .map(|(old, new)| (new - old).abs())
+            .fold((0.0, 0.0), |(sum, most), change| {
+                (sum + change, if change > most { change } else { most })
+            })
+    })
 }
 
 /// Each pair's largest strength in any view.
@@ -156,7 +165,7 @@ fn forces(topology: &Topology, rule: Rule, strengths: &[Csr], couplings: &Coupli
     )
 }
 
-/// For 0 to 1, where eight terms of the series give 14 digits without a call.
+/// For 0 to 1, where eight terms of the series give 14 digits, and can be inlined where `sin` cannot.
 fn sine(x: f64) -> f64 {
     x * [210.0, 156.0, 110.0, 72.0, 42.0, 20.0, 6.0]
         .iter()
@@ -180,6 +189,8 @@ fn adapt(view: &View, old: &Csr, [outward, inward]: [&Csr; 2], rate: f64) -> Csr
     old.refill(
         || (),
         |(), u, out| {
+            old.span(u)
+                .for_each(|arc| prefetch(&means, old.column_ahead(arc)));
             for ((out, slot), (v, strength)) in out.iter_mut().zip(view.slots_of(u)).zip(old.row(u))
             {
                 let both = relative(outward.values_of(u)[slot], means[u])
@@ -216,7 +227,11 @@ fn single_precision_learns_the_same_strengths() {
         .layer(0.1, 0.05)
         .multiview()
         .unwrap();
-    let topology = Topology::new(graph.views().iter().map(Layer::of).collect());
+    let topology = Topology::new(
+        graph.views().iter().map(Layer::of).collect(),
+        partita_core::toolkit::UNWATCHED,
+    )
+    .unwrap();
     let [single, double] = [sweep::<f32>, sweep::<f64>].map(|sweep| {
         sweep(
             &Dml::auto(),

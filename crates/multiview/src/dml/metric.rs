@@ -31,7 +31,7 @@ pub struct LearnedMetric {
     /// For each node, that of each view.
     reliabilities: Vec<f64>,
     sweeps: usize,
-    changes: [f64; 2],
+    change: f64,
     converged: bool,
 }
 
@@ -41,7 +41,7 @@ impl LearnedMetric {
         strengths: Vec<Csr>,
         couplings: Couplings,
         sweeps: usize,
-        changes: [f64; 2],
+        change: f64,
         converged: bool,
     ) -> Self {
         let mut reliabilities = vec![0.0; topology.node_count() * strengths.len()];
@@ -55,7 +55,7 @@ impl LearnedMetric {
             couplings,
             reliabilities,
             sweeps,
-            changes,
+            change,
             converged,
         }
     }
@@ -112,12 +112,6 @@ impl LearnedMetric {
         Graph::from_csr(Layer::sum(&self.layers(SHARP_FLOOR)))
     }
 
-    /// As [`sharp`](Self::sharp), but a weak edge keeps half the weight of a strong one: the graph
-    /// to give to a method that moves single nodes.
-    pub fn soft(&self) -> Graph {
-        Graph::from_csr(Layer::sum(&self.layers(SOFT_FLOOR)))
-    }
-
     /// The connected components of the edges that keep some strength: Attractor's own read-out.
     pub fn components(&self) -> Partition {
         let kept = fuse(&self.topology, &self.strengths)
@@ -130,13 +124,13 @@ impl LearnedMetric {
         self.sweeps
     }
 
-    /// The mean change of the strengths and of the couplings in the last sweep. Single edges may
-    /// still be moving when both are small.
-    pub fn last_changes(&self) -> [f64; 2] {
-        self.changes
+    /// The mean change in the last sweep, of the strengths or the couplings, whichever is more.
+    /// Single edges may still be moving when it is small.
+    pub fn last_change(&self) -> f64 {
+        self.change
     }
 
-    /// Whether the dynamics reached their steady state.
+    /// Whether the sweeps ended by themselves. The default's do, since their steps shrink.
     pub fn converged(&self) -> bool {
         self.converged
     }

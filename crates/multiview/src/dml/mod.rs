@@ -86,7 +86,7 @@ impl Dml {
     /// components that remain.
     ///
     /// It is here for fidelity. It often ends in one cluster, need not converge, and takes time
-    /// quadratic in the degrees.
+    /// quadratic in the degrees. It has no use for `panel` and `tolerance`.
     pub fn attractor(cohesion: f64) -> Self {
         Self {
             rule: Rule::Attractor(cohesion),
@@ -219,7 +219,7 @@ impl Partitioner<MultiViewGraph> for Dml {
                 Stage::Dynamics,
                 metric.sweeps(),
                 metric.converged(),
-                metric.last_changes()[0],
+                metric.last_change(),
             );
             used.annotate(&mut fit.diagnostics);
             Ok(fit)

@@ -6,7 +6,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use partita_core::toolkit::{Csr, prefetch, report, reserved};
+use partita_core::toolkit::{Csr, LOOKAHEAD, prefetch, report, reserved, zeroed};
 use partita_core::{Error, Monitor, Real, Result, Stage};
 use rayon::prelude::*;
 
@@ -15,6 +15,9 @@ use super::topology::Topology;
 
 /// Set in [`Slot::target`] for the target and its neighbours. No node's number reaches it.
 const ADJACENT: u32 = 1 << 31;
+
+/// More slots come mostly from beyond the second-level cache.
+const CACHED_BYTES: usize = 2 << 20;
 
 /// The neighbours through which each node passes on influence, in precision `T`.
 pub(super) struct Panels<T> {
@@ -81,10 +84,16 @@ impl<T: Real> Panels<T> {
             .with_min_len(1 << 14)
             .map(member)
             .collect_into_vec(&mut self.members);
-        let mut attracted = vec![0.0; fused.row_count()];
-        self.members
-            .iter()
-            .for_each(|member| attracted[member.node as usize] += member.force.to_f64());
+        let mut attracted = zeroed::<f64>(fused.row_count());
+        for (at, member) in self.members.iter().enumerate() {
+            prefetch(
+                &attracted,
+                self.members
+                    .get(at + LOOKAHEAD)
+                    .map_or(0, |soon| soon.node as usize),
+            );
+            attracted[member.node as usize] += member.force.to_f64();
+        }
         let all_force = attracted.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         // The least total keeps two nodes without any strength from dividing 0 by 0.
         let blank = |(total, force): (f64, f64)| Slot {
@@ -156,9 +165,14 @@ impl<T: Real> Panels<T> {
         for (arc, (y, link)) in fused.span(v).zip(fused.row(v)) {
             // These reach into the next target's row.
             let ahead = |arcs: usize| fused.columns().get(arc + arcs).copied().unwrap_or(0);
-            prefetch(&self.offsets, ahead(12) as usize);
-            let soon = self.panel(ahead(4));
+            prefetch(&self.offsets, ahead(16) as usize);
+            let soon = self.panel(ahead(8));
             (0..8).for_each(|line| prefetch(soon, line * 64 / size_of::<Member<T>>()));
+            if size_of_val(slots) > CACHED_BYTES {
+                self.panel(ahead(2))
+                    .iter()
+                    .for_each(|member| prefetch(slots, member.node as usize));
+            }
 
             let (link, mut part) = (T::from_f64(link), T::default());
             for member in self.panel(y) {

@@ -1,6 +1,10 @@
 //! What stays fixed while the dynamics run: the views, their union, and how the two line up.
 
-use partita_core::toolkit::{Csr, Layer, running_total};
+use partita_core::toolkit::{
+    Csr, Layer, gather, report, reserved, running_total, split_by, zeroed,
+};
+use partita_core::{Monitor, Result, Stage};
+use rayon::prelude::*;
 
 use super::Rule;
 
@@ -23,32 +27,31 @@ pub(super) struct Topology {
 
 impl Topology {
     /// `layers` have sorted rows and no loops.
-    pub(super) fn new(layers: Vec<Layer>) -> Self {
+    pub(super) fn new(layers: Vec<Layer>, monitor: Monitor<'_>) -> Result<Self> {
         let union = Layer::sum(&layers);
-        let mut next = union.offsets().to_vec();
-        let reverse = union.columns().iter().map(|&v| {
-            next[v as usize] += 1;
-            next[v as usize] - 1
-        });
+        report(monitor, Stage::Preparation, 0)?;
+        let reverse = union.transposed_places().1;
+        report(monitor, Stage::Preparation, 0)?;
         let tie = |layer: Layer| {
-            let mut slots = Vec::with_capacity(layer.graph.entry_count());
+            let mut slots = reserved(layer.graph.entry_count());
             for u in 0..union.row_count() {
                 let mut all = union.columns_of(u).iter().zip(0..);
-                slots.extend(
-                    layer
-                        .graph
-                        .columns_of(u)
-                        .iter()
-                        .filter_map(|v| Some(all.find(|slot| slot.0 == v)?.1)),
-                );
+                let own = layer.graph.columns_of(u).iter();
+                slots.extend(own.filter_map(|v| Some(all.find(|slot| slot.0 == v)?.1)));
             }
             View { layer, slots }
         };
-        Self {
-            reverse: reverse.collect(),
-            views: layers.into_iter().map(tie).collect(),
+        let views = layers.into_par_iter().map(tie).collect();
+        Ok(Self {
+            views,
             union,
-        }
+            reverse,
+        })
+    }
+
+    /// Gives each arc of the union the value of the arc in the other direction.
+    pub(super) fn reversed(&self, values: &Csr) -> Csr {
+        values.with_values(gather(values.values(), &self.reverse))
     }
 
     pub(super) fn node_count(&self) -> usize {
@@ -63,7 +66,9 @@ impl Topology {
         strengths: &[Csr],
         size: usize,
     ) -> (Vec<usize>, Vec<usize>) {
-        let choose = |u: usize| {
+        let offsets =
+            running_total((0..self.node_count()).map(|u| self.union.span(u).len().min(size)));
+        let choose = |(u, out): (usize, &mut [usize])| {
             let mut arcs: Vec<usize> = self.union.span(u).collect();
             if arcs.len() > size {
                 let mut importance = vec![0.0; arcs.len()];
@@ -81,10 +86,12 @@ impl Topology {
                 arcs.truncate(size);
                 arcs.sort_unstable();
             }
-            arcs
+            out.copy_from_slice(&arcs);
         };
-        let panels = self.union.map_rows(choose);
-        (running_total(panels.iter().map(Vec::len)), panels.concat())
+        let mut arcs = zeroed(offsets[self.node_count()]);
+        let panels = split_by(&mut arcs, offsets.windows(2).map(|ends| ends[1] - ends[0]));
+        panels.into_par_iter().enumerate().for_each(choose);
+        (offsets, arcs)
     }
 }
 
@@ -114,7 +121,8 @@ impl View {
     }
 
     /// The Jaccard similarity of the two ends of each edge, weighted if the weights differ.
-    pub(super) fn jaccard(&self) -> Csr {
+    pub(super) fn jaccard(&self, monitor: Monitor<'_>) -> Result<Csr> {
+        report(monitor, Stage::Preparation, 1)?;
         let Layer { graph, degrees, .. } = &self.layer;
         let uniform = graph.values().iter().all(|&weight| weight == 1.0);
         // Each edge is measured from its busier end, which makes a star linear.
@@ -122,6 +130,12 @@ impl View {
         let half: Csr = graph.refill(
             || vec![0.0; graph.row_count()],
             |marks, u, out| {
+                if u + 1 < graph.row_count() {
+                    graph
+                        .columns_of(u + 1)
+                        .iter()
+                        .for_each(|&v| graph.prefetch_row(v as usize));
+                }
                 graph
                     .row(u)
                     .for_each(|(x, weight)| marks[x as usize] = weight);
@@ -148,12 +162,14 @@ impl View {
                     .for_each(|&x| marks[x as usize] = 0.0);
             },
         );
-        half.map(|u, v, strength| {
-            if is_below(v, u) {
-                strength
-            } else {
-                half.get(v, u as u32)
-            }
-        })
+        report(monitor, Stage::Preparation, 1)?;
+        let mirror = half.transpose();
+        Ok(half.with_values(
+            half.values()
+                .par_iter()
+                .zip(mirror.values())
+                .map(|(a, b)| a + b)
+                .collect(),
+        ))
     }
 }

@@ -3,10 +3,12 @@
 mod operator;
 mod scalar;
 mod spectrum;
+mod spreading;
+mod starts;
 
 use partita_core::toolkit::{
-    Block, Layer, Refinement, Ritz, Sign, Starts, Trust, UNWATCHED, UsedViews, ensure,
-    ensure_non_negative, label_linked_nodes, narrow_start, normalized_weights, wide_start,
+    Layer, Refinement, Sign, UNWATCHED, UsedViews, ensure, ensure_non_negative, label_linked_nodes,
+    normalized_weights,
 };
 use partita_core::{
     Eigenpairs, Eigensolver, Embedding, Fit, Graph, Monitor, MultiViewGraph, Partition,
@@ -20,6 +22,10 @@ use spectrum::Spectrum;
 
 /// The papers' power: near enough to the minimum that one informative layer suffices.
 const POWER: f64 = -10.0;
+/// What is added to each degree of a view, as a share of the mean: as much as `Spectral` adds.
+const VIEW_REGULARIZATION: f64 = 0.1;
+/// Foes are usually few, and would otherwise give the eigenvectors to the nodes that have just one.
+const SIGNED_REGULARIZATION: f64 = 0.5;
 
 /// Clusters a signed or multi-view graph by the power mean of its layers' Laplacians (Mercado,
 /// Gautier, Tudisco and Hein 2018; Mercado, Tudisco and Hein 2019).
@@ -99,6 +105,7 @@ impl PowerMean {
     }
 
     /// The shift `ε`. Default: `ln(1 + |p|)`, but at least 1e-6, for finite `p ≤ 0`; otherwise 0.
+    /// `paper` follows the authors' code: `log₁₀(1 + |p|) + 1e-6` if signed, else `ln(1 + |p|) + 1`.
     pub fn shift(self, shift: f64) -> Self {
         Self {
             shift: Some(shift),
@@ -107,7 +114,7 @@ impl PowerMean {
     }
 
     /// What is added to every degree, as a share of the mean degree. Default: 0.5 for signed
-    /// graphs, 0.1 for views, and 0 for `paper`.
+    /// graphs, 0.1 for views, and 0 for `paper`. A fit takes a graph without foes for one view.
     pub fn regularization(self, share: f64) -> Self {
         Self {
             regularization: Some(share),
@@ -247,8 +254,8 @@ impl PowerMean {
     fn terms(&self, layers: &[Layer], signed: bool) -> Vec<Term> {
         let usual = match (self.paper, signed) {
             (true, _) => 0.0,
-            (false, true) => 0.5,
-            (false, false) => 0.1,
+            (false, true) => SIGNED_REGULARIZATION,
+            (false, false) => VIEW_REGULARIZATION,
         };
         Term::all(layers, self.regularization.unwrap_or(usual))
     }
@@ -280,73 +287,6 @@ impl PowerMean {
             monitor,
         };
         spectrum.lowest(self.columns(power, layers))
-    }
-
-    fn starts(&self, layers: &[Layer], signed: bool, monitor: Monitor<'_>) -> Result<Starts> {
-        let (k, seed) = (self.k, self.seed);
-        let (terms, solver) = (&self.terms(layers, signed), &self.solver.clone().seed(seed));
-        // Without a multilevel search to fall back on, a solve may run longer.
-        let patience = if signed || self.power.is_some() { 4 } else { 1 };
-        let solve = |power: f64, start: Option<Block<f32>>| {
-            let columns = self.columns(power, layers);
-            let spectrum = Spectrum {
-                terms,
-                gain: self.gain_for(power, layers, signed),
-                solver,
-                monitor,
-            };
-            let (ritz, eigenvalues) = spectrum.rough(columns, patience, start)?;
-            let mut diagnostics = ritz.diagnostics(columns);
-            diagnostics.eigenvalues = eigenvalues;
-            // Foes alone show the clusters in one vector fewer.
-            let shown_earlier = signed && columns == k && ritz.gap_warning(k - 1, k).is_none();
-            diagnostics
-                .warnings
-                .extend(ritz.gap_warning(columns, k).filter(|_| !shown_earlier));
-            Ok((ritz, columns, diagnostics))
-        };
-        let narrow =
-            |ritz: &Ritz<f32>, columns: usize| narrow_start(ritz, columns, k, seed, monitor);
-        if let Some(power) = self.power {
-            let (ritz, columns, diagnostics) = solve(power, None)?;
-            return Ok(Starts {
-                labels: vec![narrow(&ritz, columns)?],
-                trust: Trust::Sure,
-                diagnostics,
-            });
-        }
-
-        let (average, columns, diagnostics) = solve(1.0, None)?;
-        let trust = average.trust(columns);
-        let first = || {
-            if signed {
-                narrow(&average, columns)
-            } else {
-                wide_start(&average, k, seed, monitor)
-            }
-        };
-        // Clusters that stand out of the average also stand out of every lower mean, and a graph
-        // too stiff for the average is stiffer still for those.
-        if trust != Trust::Fair && average.vectors.rows() > 4 * average.vectors.width() {
-            return Ok(Starts {
-                labels: vec![first()?],
-                trust,
-                diagnostics,
-            });
-        }
-        // The other columns start at random, since the wanted vectors can be invisible at p = 1.
-        let warm = Block::from_fn(average.vectors.rows(), columns, |i, j| {
-            average.vectors.get(i, j)
-        });
-        let (ritz, columns, diagnostics) = solve(POWER, Some(warm))?;
-        let labels = std::iter::once(narrow(&ritz, columns))
-            .chain((!signed).then(first))
-            .collect::<Result<_>>()?;
-        Ok(Starts {
-            labels,
-            trust: trust.max(Trust::Fair),
-            diagnostics,
-        })
     }
 
     fn partition(
@@ -383,21 +323,8 @@ impl PowerMean {
                 seed: self.seed,
                 monitor,
             };
-            let has_foes = layers.iter().any(|layer| layer.sign == Sign::Negative);
             refinement.partition(self.k, None, |backbone, _| {
-                if let Some(starts) = backbone
-                    .too_long_for(self.k)
-                    .filter(|_| !has_foes && self.power.is_none())
-                {
-                    return Ok(starts);
-                }
-                let mut starts =
-                    self.starts(&backbone.restrict_layers(&layers), has_foes, monitor)?;
-                // In a long graph a few foes can make a clear gap, with vectors that see nothing else.
-                if has_foes && self.power.is_none() && !backbone.is_small_world(self.k) {
-                    starts.trust = starts.trust.min(Trust::Fair);
-                }
-                Ok(starts)
+                self.starts(backbone, &layers, monitor)
             })?
         };
         fit.diagnostics.objective = None;

@@ -11,6 +11,13 @@ use super::scalar::Gain;
 /// gain it would drown the wanted eigenvalues.
 const LABEL_ERROR: f64 = 0.03;
 
+/// What rounding costs a polynomial in each precision, relative to the largest gain.
+const SINGLE_ERROR: f64 = 1e-6;
+const DOUBLE_ERROR: f64 = 1e-15;
+
+/// Two digits are left between what is asked for and what can be reached.
+const SLACK: f64 = 100.0;
+
 /// Up to this size, decomposing each layer beats accurate polynomials.
 const SMALL: usize = 200;
 
@@ -53,7 +60,7 @@ impl Spectrum<'_> {
     ) -> Result<(Ritz<f32>, Vec<f64>)> {
         let fits_single = self.gain.power.is_finite()
             && self.gain.power <= CROWDING_POWER
-            && 1e-6 * self.range() <= LABEL_ERROR;
+            && SINGLE_ERROR * self.range() <= LABEL_ERROR;
         if fits_single && let Some(operator) = MeanOperator::new(self.terms, self.gain, LABEL_ERROR)
         {
             let mut goal = embedding_goal(count, self.dim());
@@ -100,9 +107,9 @@ impl Spectrum<'_> {
         let cure = format_args!(
             "one nearer 0, which with the shift {shift} loses every digit; a larger shift or an infinite power also works"
         );
-        ensure(1e-15 * range <= LABEL_ERROR, "power", power, cure)?;
-        let tolerance = self.solver.accuracy();
-        let error = tolerance.clamp(1e-13 * range.min(1e11), LABEL_ERROR);
+        ensure(DOUBLE_ERROR * range <= LABEL_ERROR, "power", power, cure)?;
+        let tolerance = self.solver.current_tolerance();
+        let error = tolerance.max(SLACK * DOUBLE_ERROR * range).min(LABEL_ERROR);
         let wants_dense = self.dim() <= SMALL || power > CROWDING_POWER && self.dim() <= DENSE;
         let mut pairs = match (!wants_dense)
             .then(|| MeanOperator::new(self.terms, self.gain, error))
@@ -113,7 +120,7 @@ impl Spectrum<'_> {
                 let solver = self
                     .solver
                     .clone()
-                    .tolerance(tolerance.min((100.0 * tolerance / range).max(1e-14)));
+                    .tolerance(tolerance.min((SLACK * tolerance / range).max(10.0 * DOUBLE_ERROR)));
                 solver.solve(&operator, count, End::Largest, self.monitor)?
             }
             None => {

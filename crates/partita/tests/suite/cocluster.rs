@@ -157,3 +157,20 @@ fn a_checkerboard_has_its_own_number_of_column_clusters() {
         (groups(&[10; 2]), groups(&[10; 3]))
     );
 }
+
+#[test]
+fn a_band_is_cut_once() {
+    let band = Array2::from_shape_fn((400, 407), |(i, j)| f64::from((i..i + 8).contains(&j)));
+    for seed in SEEDS {
+        let rows = Cocluster::new(2)
+            .seed(seed)
+            .fit(&bipartite(&band))
+            .unwrap()
+            .partition
+            .rows;
+        assert!(
+            rows.labels().is_sorted() && rows.sizes()[0].abs_diff(200) < 100,
+            "{rows:?}"
+        );
+    }
+}

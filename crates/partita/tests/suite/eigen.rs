@@ -232,3 +232,29 @@ fn eigenvalues_below_the_bulk_do_not_pass_for_the_largest() {
     assert!(fast.converged);
     assert_close(&fast.values, &plain.values, 1e-8);
 }
+
+#[test]
+fn a_loose_bound_costs_no_accuracy() {
+    use partita::{Panel, Real, RectangularOperator};
+    struct Diagonal;
+    impl RectangularOperator for Diagonal {
+        fn shape(&self) -> (usize, usize) {
+            (300, 300)
+        }
+        fn apply<T: Real>(&self, scale: f64, x: &Panel<T>, y: &mut Panel<T>) {
+            for (i, (x, y)) in x.iter().zip(y.iter_mut()).enumerate() {
+                y.0 = x.0.map(|x| x * T::from_f64(scale / (1 + i) as f64));
+            }
+        }
+        fn apply_transposed<T: Real>(&self, scale: f64, x: &Panel<T>, y: &mut Panel<T>) {
+            self.apply(scale, x, y);
+        }
+        fn norm_bound(&self) -> f64 {
+            1e5
+        }
+    }
+    let svd = iterative(0)
+        .svd_of(&Diagonal, 2, &|_| std::ops::ControlFlow::Continue(()))
+        .unwrap();
+    assert_close(&svd.values, &[1.0, 0.5], 1e-8);
+}

@@ -336,3 +336,16 @@ fn a_long_graph_is_cut_at_its_neck_with_or_without_a_foe() {
     let found = PowerMean::new(2).fit(&signed).unwrap().partition;
     assert!(scores::ari(found.labels(), groups(&[20_000; 2]).labels()).unwrap() > 0.9);
 }
+
+#[test]
+fn one_mistyped_weight_takes_no_cluster() {
+    let (graph, truth) = Planted::new(200, 2).mixing(0.1).graph().unwrap();
+    for weight in [500.0, 1e9] {
+        let shape = isolated(200).with(graph.edges()).with([(0, 2, weight)]);
+        for fit in fits(&shape, 2) {
+            assert_eq!(fit.partition, truth);
+            let cut = partita::scores::normalized_cut(&shape.graph(), &truth).unwrap();
+            assert_close(&fit.diagnostics.objective, &[cut], 1e-9);
+        }
+    }
+}

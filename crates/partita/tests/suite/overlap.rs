@@ -76,3 +76,16 @@ fn planted_groups_are_recovered_as_well_as_planned() {
         assert_close(&found, &planned, 0.015);
     }
 }
+
+#[test]
+fn linked_nodes_without_a_group_are_listed() {
+    let block = |i: usize| if i < 16 { i / 8 } else { i / 2 };
+    let matrix = Array2::from_shape_fn((56, 56), |(i, j)| f64::from(block(i) == block(j)));
+    let fit = OverlappingGroups::new(2).fit(&bipartite(&matrix)).unwrap();
+    let [rows, columns] = [&fit.partition.rows, &fit.partition.cols]
+        .map(|cover| Vec::from_iter((0..56).filter(|&node| cover.primary(node).is_none())));
+    assert_warns(
+        &fit.diagnostics,
+        &partita::Warning::Ungrouped { rows, columns },
+    );
+}

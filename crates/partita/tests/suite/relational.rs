@@ -185,8 +185,8 @@ fn the_clusterings_are_the_golden_ones() {
 fn units_names_repeats_and_the_scale_of_the_weights_change_nothing() {
     let mut repeated = department_with(|years| -years, "");
     let ends = [
-        repeated.find("person", "c").unwrap(),
-        repeated.find("person", "a").unwrap(),
+        repeated.get("person", "c").unwrap(),
+        repeated.get("person", "a").unwrap(),
     ];
     repeated.edge("advised", &ends).unwrap();
     for facts in [
@@ -289,12 +289,12 @@ fn deep_trees_and_hubs_are_counted_and_never_built() {
 #[test]
 fn bad_facts_and_settings_are_named() {
     let mut facts = department_with(|years| years, "");
-    let e = facts.find("person", "e").unwrap();
+    let e = facts.get("person", "e").unwrap();
     assert_refused(
         facts.number(e, "years", f64::INFINITY),
         &["person \"e\"", "years", "inf"],
     );
-    assert_refused(facts.find("person", "zed"), &["person", "zed"]);
+    assert_eq!(facts.get("person", "zed"), None);
     assert_refused(facts.build("robot"), &["robot"]);
     for weights in [[0.0; 5], [1.0, -1.0, 0.0, 0.0, 0.0], [f64::NAN; 5]] {
         assert_refused(

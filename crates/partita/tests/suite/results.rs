@@ -194,3 +194,15 @@ fn pictures_of_a_million_edges_stay_under_a_megabyte() {
         );
     }
 }
+
+#[test]
+fn a_new_name_that_looks_like_a_comment_is_quoted() {
+    let read = |rows: &'static str| Reader::new().graph(text(rows)).unwrap();
+    let data = read("source,target\na,b\nc,d\n");
+    let fit = Spectral::new(2).fit(&data.graph).unwrap();
+    let result = data.clustered(&fit).unwrap();
+    let result = result
+        .with_new_nodes(&read("source,target\na,%n\n"))
+        .unwrap();
+    assert!(csv(&result).contains("\n\"%n\","));
+}

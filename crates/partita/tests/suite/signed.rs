@@ -67,3 +67,39 @@ fn opposite_weights_cancel_in_a_list_but_not_across_layers() {
     );
     assert_refused(Graph::from_edges(2, [(0, 1, -1.0)]), &["magnitudes"]);
 }
+
+#[test]
+fn two_factions_that_no_edge_contradicts_are_found() {
+    let rivals = |size: u32| {
+        clique(2 * size)
+            .edges
+            .into_iter()
+            .map(move |(u, v, _)| (u, v, if u / size == v / size { 1.0 } else { -1.0 }))
+    };
+    let apart = isolated(20).with(rivals(10)) + isolated(8).with(rivals(4));
+    let signed = |shape: Shape, side: &dyn Fn(u32) -> u32| {
+        let sign =
+            |&(u, v, _): &(u32, u32, f64)| (u, v, if side(u) == side(v) { 1.0 } else { -1.0 });
+        isolated(shape.nodes).with(shape.edges.iter().map(sign))
+    };
+    let grid = Shape::of(900, |u, v| {
+        u.abs_diff(v) == 30 || u.abs_diff(v) == 1 && u / 30 == v / 30
+    });
+    for shape in [
+        apart.clone().with([(0, 20, 1.0)]),
+        apart,
+        clique(2).copies(6).times(-1.0),
+        signed(path(100), &|node| node / 10 % 2),
+        signed(grid, &|node| (node / 150 + node % 30 / 5) % 2),
+    ] {
+        let graph = SignedGraph::from_edges(shape.nodes as usize, shape.edges).unwrap();
+        for seed in SEEDS {
+            let found = PowerMean::new(2).seed(seed).fit(&graph).unwrap().partition;
+            assert_close(
+                &[partita::scores::frustration(&graph, &found).unwrap()],
+                &[0.0],
+                1e-12,
+            );
+        }
+    }
+}

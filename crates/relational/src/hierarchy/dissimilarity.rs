@@ -2,10 +2,13 @@
 
 use partita_core::ndarray::{Array2, ArrayView2};
 use partita_core::toolkit::{
-    DEFAULT_MEMORY_LIMIT, UNWATCHED, ensure_memory, ensure_size, report, split_by, zeroed,
+    DEFAULT_MEMORY_LIMIT, UNWATCHED, ensure, ensure_memory, ensure_size, report, split_by, zeroed,
 };
 use partita_core::{Error, Monitor, Result, Stage};
 use rayon::prelude::*;
+
+/// Over a wider range, the squares that Ward's linkage takes would underflow in single precision.
+const WIDEST: f64 = 1e15;
 
 /// How unlike each two of `n` objects are: finite, not negative and symmetric. It is the opposite
 /// of a graph's weights, and so a type of its own.
@@ -57,28 +60,36 @@ impl Dissimilarity {
     /// Takes `value(i, j)` for every `i < j`. It is called twice for each.
     ///
     /// # Errors
-    /// If a value is negative or not finite, or the matrix would take more than 16 GiB.
+    /// If a value is negative, not finite, or so huge that the others would vanish beside it, or if
+    /// the matrix would take more than 16 GiB.
     pub fn from_fn(len: usize, value: impl Fn(usize, usize) -> f64 + Sync) -> Result<Self> {
         Self::ensure_fits(len, DEFAULT_MEMORY_LIMIT)?;
-        let largest_in = |row: usize| {
-            (row + 1..len).try_fold(f64::MIN_POSITIVE, |largest, column| {
-                match value(row, column) {
-                    value if value.is_finite() && value >= 0.0 => Ok(largest.max(value)),
-                    value => Err(Error::InvalidEntry {
-                        row,
-                        column,
-                        value,
-                        expected: "a finite number of at least 0",
-                    }),
-                }
+        let widen =
+            |[least, most]: [f64; 2], [low, high]: [f64; 2]| [least.min(low), most.max(high)];
+        let nothing = [f64::MAX, f64::MIN_POSITIVE];
+        let range_of = |row: usize| {
+            (row + 1..len).try_fold(nothing, |range, column| match value(row, column) {
+                0.0 => Ok(range),
+                value if value.is_finite() && value > 0.0 => Ok(widen(range, [value; 2])),
+                value => Err(Error::InvalidEntry {
+                    row,
+                    column,
+                    value,
+                    expected: "a finite number of at least 0",
+                }),
             })
         };
-        let rows: Vec<Result<f64>> = (0..len).into_par_iter().map(largest_in).collect();
-        let largest = rows
+        let rows: Vec<Result<[f64; 2]>> = (0..len).into_par_iter().map(range_of).collect();
+        let [least, largest] = rows
             .into_iter()
-            .try_fold(f64::MIN_POSITIVE, |largest, row| {
-                row.map(|row| largest.max(row))
-            })?;
+            .try_fold(nothing, |range, row| row.map(|row| widen(range, row)))?;
+        // Values near 0 beside ordinary ones are rounding errors, and may be lost.
+        ensure(
+            largest / WIDEST <= least.max(1.0),
+            "the largest dissimilarity",
+            largest,
+            format_args!("at most {WIDEST:e} times the least, which is {least}"),
+        )?;
         // A power of two, so that dividing by it rounds nothing.
         let unit = largest.log2().floor().min(1023.0).exp2();
         let matrix = Self::from_rows(len, DEFAULT_MEMORY_LIMIT, UNWATCHED, |(), row, out| {

@@ -3,11 +3,14 @@
 mod dendrogram;
 mod dissimilarity;
 
-use partita_core::toolkit::{DEFAULT_MEMORY_LIMIT, ensure_k, ensure_memory, report};
+use partita_core::toolkit::{DEFAULT_MEMORY_LIMIT, ensure_k, report};
 use partita_core::{Diagnostics, Fit, Monitor, Partition, Partitioner, Result, Stage, Warning};
 
 pub use dendrogram::{Dendrogram, Merge};
 pub use dissimilarity::Dissimilarity;
+
+/// Heights are rounded to single precision at every merge, and this close they are equal.
+const TIE: f64 = 1e-5;
 
 /// How far apart two clusters are.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -75,11 +78,7 @@ impl Agglomerative {
     /// If there is no object, or the copy would pass the memory limit.
     pub fn dendrogram(&self, dissimilarity: &Dissimilarity) -> Result<Dendrogram> {
         ensure_k(1, dissimilarity.len(), "objects")?;
-        ensure_memory(
-            "a copy of the dissimilarities",
-            2.0 * (dissimilarity.len() as f64).powi(2),
-            self.memory_limit,
-        )?;
+        Dissimilarity::ensure_fits(dissimilarity.len(), self.memory_limit)?;
         Ok(Dendrogram::new(dissimilarity.clone(), self.linkage))
     }
 }
@@ -91,9 +90,8 @@ impl Dendrogram {
         let (done, left) = self.merges().split_at(self.object_count() - k);
         diagnostics.iterations = done.len();
         diagnostics.objective = done.last().map(|merge| merge.height);
-        if left
-            .first()
-            .is_some_and(|next| Some(next.height) == diagnostics.objective)
+        if let (Some(last), Some(next)) = (done.last(), left.first())
+            && next.height - last.height <= TIE * next.height
         {
             diagnostics.warnings.push(Warning::NoGap { k });
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use partita_core::toolkit::{Csr, Groups, Signs, ensure, prefetch};
+use partita_core::toolkit::{Allowed, Csr, Groups, ensure, prefetch};
 use partita_core::{Error, NodeNames, Result};
 
 use super::{Hypergraph, Kind, Named, Relation, unknown};
@@ -10,7 +10,7 @@ use super::{Hypergraph, Kind, Named, Relation, unknown};
 /// A hyperedge of `m` vertices gives `m·(m − 1)` arcs.
 const MAX_ARITY: usize = 64;
 
-/// A vertex of the [`HypergraphBuilder`] that returned it.
+/// A vertex of the [`HypergraphBuilder`] that returned it. Like an index, it means nothing to another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Vertex {
     kind: u32,
@@ -62,14 +62,6 @@ impl HypergraphBuilder {
         }
     }
 
-    /// Returns a vertex that must have been added already.
-    ///
-    /// # Errors
-    /// If it has not.
-    pub fn find(&self, kind: &str, key: &str) -> Result<Vertex> {
-        self.get(kind, key).ok_or_else(|| unknown(kind, key))
-    }
-
     /// Returns a vertex if it has been added.
     pub fn get(&self, kind: &str, key: &str) -> Option<Vertex> {
         let (kind, _, facts) = self.kinds.get_full(kind)?;
@@ -90,7 +82,7 @@ impl HypergraphBuilder {
     /// Gives a vertex a value of a discrete attribute. It may have several, such as tags or words.
     ///
     /// # Errors
-    /// If the vertex is not of this builder.
+    /// If this builder has no such vertex.
     pub fn value(&mut self, vertex: Vertex, attribute: &str, value: &str) -> Result<&mut Self> {
         self.check(vertex)?;
         let (values, pairs) = entry(
@@ -271,7 +263,7 @@ fn indicator(rows: usize, columns: usize, pairs: &[(u32, u32)]) -> Result<Csr> {
         rows,
         columns,
         pairs.iter().map(|&(i, j)| (i, j, 1.0)),
-        Signs::NonNegative,
+        Allowed::NonNegative,
     )?;
     Ok(if counts.largest() > 1.0 {
         counts.map(|_, _, _| 1.0)

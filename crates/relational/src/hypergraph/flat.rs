@@ -36,6 +36,7 @@ impl Hypergraph {
 
     /// A table with a row for each root, for each of their discrete attributes and for each other
     /// type among their neighbours. Each comes with its name and those of its columns.
+    #[doc(hidden)]
     pub fn tables(&self) -> impl Iterator<Item = (&str, NodeNames, BipartiteGraph)> {
         let attributes = self
             .roots()

@@ -157,16 +157,32 @@ impl Hypergraph {
 
     /// For each position of a relation: the hypergraph rooted at its type, and each hyperedge's root.
     pub(crate) fn positions(&self, relation: &Relation) -> Vec<(Self, Vec<u32>)> {
-        let position = |(at, &target)| {
+        let mut members = relation.members.clone();
+        if relation.symmetric {
+            // The order within a row of the input must not matter.
+            let kinds = &relation.kinds;
+            for members in members.chunks_mut(kinds.len()) {
+                for (a, b) in
+                    (0..kinds.len()).flat_map(|a| (a + 1..kinds.len()).map(move |b| (a, b)))
+                {
+                    if kinds[a] == kinds[b] && members[a] > members[b] {
+                        members.swap(a, b);
+                    }
+                }
+            }
+        }
+        let position = |(at, &target): (usize, &usize)| {
+            let roots = members
+                .iter()
+                .skip(at)
+                .step_by(relation.kinds.len())
+                .copied();
             (
                 Self {
                     target,
                     ..self.clone()
                 },
-                relation
-                    .hyperedges()
-                    .map(|members: &[u32]| members[at])
-                    .collect(),
+                roots.collect(),
             )
         };
         relation.kinds.iter().enumerate().map(position).collect()

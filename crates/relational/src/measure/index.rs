@@ -37,7 +37,7 @@ impl Index {
         let (postings, dense) = match &block.values {
             Values::Frequencies(frequencies) => {
                 let postings = frequencies
-                    .map(|_, _, share| (share as f32).max(1e-15))
+                    .map(|_, _, share| super::single(share))
                     .transpose();
                 let spread = |column: usize| {
                     let mut rows = Vec::new();
@@ -108,7 +108,7 @@ impl Index {
                 }
                 Values::Frequencies(frequencies) => {
                     for (column, a) in frequencies.row(root) {
-                        let (column, a) = (column as usize, (a as f32).max(1e-15));
+                        let (column, a) = (column as usize, super::single(a));
                         if self.dense[column].is_empty() {
                             let skipped = self
                                 .postings

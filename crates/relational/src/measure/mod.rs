@@ -15,7 +15,10 @@ pub(crate) use index::lowest;
 pub use profiles::Profiles;
 
 use crate::Hypergraph;
-use crate::trees::{ATTRIBUTES, Block, CONNECTION, Feature, Trees, Values};
+use crate::trees::{
+    ATTRIBUTES, Block, CONNECTION, EDGE_LABELS, Feature, NEIGHBOR_ATTRIBUTES, NEIGHBOR_IDENTITY,
+    Trees, Values,
+};
 
 /// Counts grow exponentially with the depth, and this keeps them finite.
 const MAX_DEPTH: usize = 20;
@@ -97,7 +100,7 @@ impl TreeMeasure {
         }
     }
 
-    /// The most bytes that a matrix of all pairs, or one level of the trees, may take. Default:
+    /// The most bytes that a matrix of all pairs, or one attribute at one level of the trees, may take. Default:
     /// 16 GiB.
     pub fn memory_limit(self, memory_limit: u64) -> Self {
         Self {
@@ -132,7 +135,15 @@ impl TreeMeasure {
         convert: impl Fn(Block) -> T + Sync,
     ) -> Result<Survey<T>> {
         report(monitor, Stage::Preparation, 0)?;
-        let trees = Trees::new(graph, self.depth, self.memory_limit)?;
+        let is_deep = [NEIGHBOR_ATTRIBUTES, NEIGHBOR_IDENTITY, EDGE_LABELS]
+            .iter()
+            .any(|&c| wanted[c]);
+        let depth = if is_deep {
+            self.depth
+        } else {
+            self.depth.min(1)
+        };
+        let trees = Trees::new(graph, depth, self.memory_limit)?;
         let block = |feature: Feature| {
             report(monitor, Stage::Preparation, 0)?;
             Ok(trees
@@ -143,13 +154,12 @@ impl TreeMeasure {
             .features()
             .into_par_iter()
             .filter(|feature| wanted[feature.component()]);
-        let found: Vec<_> = features
-            .map(block)
-            .filter_map(Result::transpose)
-            .collect::<Result<_>>()?;
+        // In order, so that the error does not depend on which thread fails first.
+        let found: Vec<Result<_>> = features.map(block).filter_map(Result::transpose).collect();
+        let found = found.into_iter().collect::<Result<Vec<_>>>()?;
 
         report(monitor, Stage::Preparation, 0)?;
-        let links = trees.links().filter(|_| wanted[CONNECTION]);
+        let links = wanted[CONNECTION].then(|| trees.links()).flatten();
         let most = links.as_ref().map_or(1.0, Csr::largest);
         let mut counts = [0.0; 5];
         counts[CONNECTION] = f64::from(links.is_some());
@@ -201,6 +211,15 @@ impl TreeMeasure {
             (true, Values::Numbers(_)) => [0.0, 1.0],
         }
     }
+}
+
+/// A sum of similarities that is this near 0 is 0.
+pub(crate) const ROUNDING: f64 = 1e-12;
+
+/// A frequency in single precision, large enough for the product of two not to underflow.
+#[inline]
+pub(crate) fn single(frequency: f64) -> f32 {
+    (frequency as f32).max(1e-15)
 }
 
 impl Block {
@@ -267,6 +286,11 @@ impl Scales {
             self.weights,
             "some on a component that this data has at this depth",
         )
+    }
+
+    /// The blend under its own weights.
+    pub(crate) fn own_blend(&self) -> Blend {
+        self.blend(self.shares())
     }
 
     /// One minus the mean of the components under `shares`.

@@ -7,7 +7,7 @@ use partita_core::{Error, LANES, Monitor, Result, Row, Stage};
 use rayon::prelude::*;
 
 use super::index::{Index, lowest};
-use super::{Blend, Components, Scales, Survey, TreeMeasure, only};
+use super::{Blend, Components, ROUNDING, Scales, Survey, TreeMeasure, only};
 use crate::trees::{Block, CONNECTION, Trees, Values, rename};
 use crate::{Dissimilarity, Hypergraph};
 
@@ -15,6 +15,8 @@ use crate::{Dissimilarity, Hypergraph};
 const EXACT_MAXIMA: usize = 20_000;
 /// Beyond, they come from this many roots and those farthest from them.
 const PROBES: u64 = 16;
+/// Stretching a smaller difference to 1 would leave it under three digits in single precision.
+const LEAST_SPAN: f64 = 1e-4;
 
 /// The summarised trees of all roots, from [`TreeMeasure::profiles`].
 ///
@@ -68,8 +70,14 @@ impl Profiles {
         if measure.paper {
             for component in scales.active().filter(|&component| component != CONNECTION) {
                 let largest = profiles.largest(component, monitor)? * scales.spans[component];
-                profiles.survey.scales.spans[component] =
-                    if largest > 1e-12 { largest } else { 0.0 };
+                let span = if largest > ROUNDING { largest } else { 0.0 };
+                ensure(
+                    span == 0.0 || span >= LEAST_SPAN * scales.counts[component],
+                    "measure",
+                    "paper",
+                    "the default one: an outlying number makes all others of its attribute nearly equal",
+                )?;
+                profiles.survey.scales.spans[component] = span;
             }
         }
         profiles.scales().check(measure)?;
@@ -240,7 +248,10 @@ impl Profiles {
             .links()
             .map(|links| rename(&links, &graph.roots().keys, &self.graph.roots().keys));
         Ok(Queries {
-            blocks: blocks.collect::<Result<_>>()?,
+            blocks: blocks
+                .collect::<Vec<_>>()
+                .into_iter()
+                .collect::<Result<_>>()?,
             links: links.map(|links| self.measure.closeness(&links, self.survey.most_links)),
         })
     }
@@ -254,7 +265,7 @@ impl Profiles {
     }
 
     pub(crate) fn matrix_with(&self, monitor: Monitor<'_>) -> Result<Dissimilarity> {
-        let blend = self.scales().blend(self.scales().shares());
+        let blend = self.scales().own_blend();
         Dissimilarity::from_rows(
             self.root_count(),
             self.measure.memory_limit,
@@ -271,10 +282,7 @@ impl Profiles {
     /// # Errors
     /// If `count` is not below the number of roots, or the result would pass the memory limit.
     pub fn nearest(&self, count: usize) -> Result<Vec<Vec<(u32, f64)>>> {
-        let (n, blend) = (
-            self.root_count(),
-            self.scales().blend(self.scales().shares()),
-        );
+        let (n, blend) = (self.root_count(), self.scales().own_blend());
         ensure(
             count < n,
             "count",

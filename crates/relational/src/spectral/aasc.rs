@@ -8,8 +8,10 @@ use partita_core::{Eigensolver, Monitor, Result, Stage};
 use super::{LEAST_DEGREE, Normalized, Term};
 use crate::{Components, Hypergraph, TreeMeasure};
 
-/// Rounds end once no weight's root moves by more than this.
+/// Rounds end once no amplitude, the square root of a weight, moves by more than this.
 const TOLERANCE: f64 = 1e-6;
+/// Each round's cut is solved to this. The weights depend on its eigenvalue, which errs by the square.
+const RESIDUAL: f64 = 1e-5;
 
 /// Alternates between the first cut of the weighted views, and the weights that suit it best.
 /// Returns `None` if the data has no view to weigh.
@@ -31,22 +33,22 @@ pub(crate) fn learn_weights(
     for component in (0..5).filter(|&c| wanted[c]) {
         let (similarity, scales) =
             unweighted.similarity(graph, std::array::from_fn(|c| c == component), monitor)?;
-        let degrees = Term::of_roots(1.0, &similarity).times(|_| 1.0);
+        let degrees = Term::of_roots(1.0, &similarity).degrees();
         if scales.active().next().is_some() && degrees.iter().any(|&degree| degree > LEAST_DEGREE) {
             views.push((component, similarity, degrees));
         }
     }
-    let mut roots = vec![1.0 / views.len() as f64; views.len()];
+    let mut amplitudes = vec![1.0 / views.len() as f64; views.len()];
     for round in (0..rounds).filter(|_| views.len() > 1) {
         report(monitor, Stage::Preparation, round)?;
         let terms: Vec<Term<'_>> = views
             .iter()
-            .zip(&roots)
-            .map(|(view, root)| Term::of_roots(root * root, &view.1))
+            .zip(&amplitudes)
+            .map(|(view, amplitude)| Term::of_roots(amplitude * amplitude, &view.1))
             .collect();
         let mut operator = Normalized::new(&terms);
         let ritz = operator.solve::<f64>(
-            Goal::new(1, graph.root_count(), Stop::Residual(1e-5)),
+            Goal::new(1, graph.root_count(), Stop::Residual(RESIDUAL)),
             solver,
             monitor,
         )?;
@@ -55,51 +57,57 @@ pub(crate) fn learn_weights(
             let spread = degrees.dot(&f.pow2()).max(1e-30);
             (
                 spread,
-                1.0 - Term::of_roots(1.0, similarity).times(|i| f[i]).dot(&f) / spread,
+                1.0 - Term::of_roots(1.0, similarity).times(&f.to_vec()).dot(&f) / spread,
             )
         };
-        let next = best_roots(&views.iter().map(measure).collect::<Vec<_>>());
+        let next = best_amplitudes(&views.iter().map(measure).collect::<Vec<_>>());
         let settled = next
             .iter()
-            .zip(&roots)
+            .zip(&amplitudes)
             .all(|(new, old)| (new - old).abs() < TOLERANCE);
-        roots = next;
+        amplitudes = next;
         if settled {
             break;
         }
     }
-    let (mut weights, total) = ([0.0; 5], roots.iter().map(|root| root * root).sum::<f64>());
+    let (mut weights, total) = (
+        [0.0; 5],
+        amplitudes
+            .iter()
+            .map(|amplitude| amplitude * amplitude)
+            .sum::<f64>(),
+    );
     views
         .iter()
-        .zip(roots)
-        .for_each(|(view, root)| weights[view.0] = root * root / total);
+        .zip(amplitudes)
+        .for_each(|(view, amplitude)| weights[view.0] = amplitude * amplitude / total);
     Ok((!views.is_empty()).then_some(Components::new(weights)))
 }
 
 /// Given each view's spread `α` and cut `γ`: the `v ∝ 1/(α·(γ − λ))` of sum 1 with `Σ α·v² = 1`.
-fn best_roots(views: &[(f64, f64)]) -> Vec<f64> {
+fn best_amplitudes(views: &[(f64, f64)]) -> Vec<f64> {
     let least = views
         .iter()
         .map(|view| view.1)
         .fold(f64::INFINITY, f64::min);
-    let roots = |log_distance: f64| {
+    let amplitudes = |log_distance: f64| {
         let raw: Vec<f64> = views
             .iter()
             .map(|(spread, cut)| (spread * (cut - least + log_distance.exp())).recip())
             .collect();
         raw.iter()
-            .map(|root| root / raw.iter().sum::<f64>())
+            .map(|amplitude| amplitude / raw.iter().sum::<f64>())
             .collect::<Vec<_>>()
     };
     let (mut near, mut far) = (-30.0f64, 30.0);
     for _ in 0..60 {
         let middle = near.midpoint(far);
-        let sum: f64 = roots(middle)
+        let sum: f64 = amplitudes(middle)
             .iter()
             .zip(views)
-            .map(|(root, view)| view.0 * root * root)
+            .map(|(amplitude, view)| view.0 * amplitude * amplitude)
             .sum();
         *(if sum > 1.0 { &mut near } else { &mut far }) = middle;
     }
-    roots(near.midpoint(far))
+    amplitudes(near.midpoint(far))
 }

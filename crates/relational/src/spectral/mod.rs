@@ -1,13 +1,14 @@
 //! The eigenvectors of the similarities, without their matrix.
 
 mod aasc;
+mod incidence;
 mod similarity;
 mod slots;
 
-use partita_core::ndarray::{Array1, Array2, Axis};
+use partita_core::ndarray::{Array1, Array2, Axis, aview1};
 use partita_core::toolkit::{CHUNK, Csr, Goal, Lanes, Ritz, Update, report, vectorized};
 use partita_core::{
-    Eigensolver, LANES, Monitor, Operator, Panel, Real, Result, Row, Scratch, Stage, Step,
+    Eigensolver, Monitor, Operator, Panel, Real, Result, Row, Scratch, Stage, Step,
 };
 use rayon::prelude::*;
 
@@ -22,6 +23,11 @@ use slots::Slotted;
 const LEAST_DEGREE: f64 = 1e-6;
 /// A certain lower end of the spectrum below this slows the solver more than estimating one.
 const LOOSE_BOUND: f64 = -0.05;
+
+/// An eigenvalue this near 0 may be 0, given entries in single precision.
+const ZERO: f64 = 1e-5;
+/// No eigenvalue of a normalised similarity is below −1.
+const BELOW_ALL: f64 = -1.01;
 
 impl TreeMeasure {
     /// The similarity of the roots in the `wanted` components, and the scales behind it.
@@ -43,7 +49,7 @@ impl TreeMeasure {
         scales.check(self)?;
         report(monitor, Stage::Preparation, 1)?;
         Ok((
-            Similarity::new(graph.root_count(), survey, scales.blend(scales.shares())),
+            Similarity::new(graph.root_count(), survey, scales.own_blend()),
             scales,
         ))
     }
@@ -109,13 +115,17 @@ impl<'a> Term<'a> {
     }
 
     /// The product with one vector.
-    fn times(&self, x: impl Fn(usize) -> f64 + Sync) -> Array1<f64> {
-        let (x, mut y) = (
-            Panel::from_fn(self.len(), |i| Row([x(i); LANES])),
-            Panel::zeros(self.len()),
-        );
-        self.apply(&x, 0.0, &mut y, &mut Scratch::default());
-        y.iter().map(|row| row.0[0]).collect()
+    fn times(&self, x: &[f64]) -> Array1<f64> {
+        let Some([members, transposed]) = &self.members else {
+            return self.weight * Array1::from(self.similarity.times(x));
+        };
+        let sums = transposed.times(x);
+        let image = Array1::from(self.similarity.times(&sums)) + aview1(&sums);
+        self.weight * (Array1::from(members.times(&image.to_vec())) - aview1(x))
+    }
+
+    fn degrees(&self) -> Array1<f64> {
+        self.times(&vec![1.0; self.len()])
     }
 }
 
@@ -124,28 +134,28 @@ impl<'a> Term<'a> {
 pub(crate) struct Normalized<'a> {
     terms: &'a [Term<'a>],
     /// `Deg^-½`, or 0.
-    pub(crate) roots: Array1<f64>,
+    pub(crate) scales: Array1<f64>,
     /// The trivial eigenvector, twice.
     trivial: [[Vec<f64>; 2]; 1],
     floor: f64,
-    lowest: Option<f64>,
+    lower_bound: Option<f64>,
 }
 
 impl<'a> Normalized<'a> {
     pub(crate) fn new(terms: &'a [Term<'a>]) -> Self {
         let degrees = terms
             .iter()
-            .map(|term| term.times(|_| 1.0))
+            .map(Term::degrees)
             .reduce(|sum, part| sum + part)
             .expect("there is a term");
-        let roots = degrees.mapv(|degree| {
+        let scales = degrees.mapv(|degree| {
             if degree > LEAST_DEGREE {
                 degree.sqrt().recip()
             } else {
                 0.0
             }
         });
-        let trivial = &degrees * &roots;
+        let trivial = &degrees * &scales;
         let trivial = (&trivial / trivial.dot(&trivial).sqrt().max(f64::MIN_POSITIVE)).to_vec();
         let deficit = |term: &Term<'_>| {
             let deficits = term
@@ -155,22 +165,22 @@ impl<'a> Normalized<'a> {
             Some(
                 deficits
                     .iter()
-                    .zip(&roots)
-                    .map(|(deficit, root)| term.weight * deficit * root * root)
+                    .zip(&scales)
+                    .map(|(deficit, scale)| term.weight * deficit * scale * scale)
                     .fold(0.0, f64::max),
             )
         };
-        let lowest = terms
+        let lower_bound = terms
             .iter()
             .map(deficit)
             .sum::<Option<f64>>()
-            .map(|deficit| -deficit - 1e-5);
+            .map(|deficit| -deficit - ZERO);
         Self {
             terms,
-            roots,
+            scales,
             trivial: [[trivial.clone(), trivial]],
             floor: 0.0,
-            lowest,
+            lower_bound,
         }
     }
 
@@ -182,39 +192,39 @@ impl<'a> Normalized<'a> {
         monitor: Monitor<'_>,
     ) -> Result<Ritz<T>> {
         let ritz: Ritz<T> = solver.iterate(self, goal, None, monitor)?;
-        if ritz.values[goal.wanted - 1] > 1e-5 {
+        if ritz.values[goal.wanted - 1] > ZERO {
             return Ok(ritz);
         }
         // The wanted values reach down to 0, so what is parked there must make room.
-        self.floor = -1.01;
+        self.floor = BELOW_ALL;
         solver.iterate(self, goal, None, monitor)
     }
 
     /// The solutions of `S·f = μ·Deg·f` that belong to the first `columns` vectors.
     pub(crate) fn coordinates<T: Real>(&self, ritz: &Ritz<T>, columns: usize) -> Array2<f64> {
-        ritz.vectors.to_array(columns) * self.roots.view().insert_axis(Axis(1))
+        ritz.vectors.to_array(columns) * self.scales.view().insert_axis(Axis(1))
     }
 }
 
 impl Operator for Normalized<'_> {
     fn dim(&self) -> usize {
-        self.roots.len()
+        self.scales.len()
     }
 
     fn apply<T: Real>(&self, x: &Panel<T>, y: &mut Panel<T>, step: Step, scratch: &mut Scratch<T>) {
         let (mut scaled, mut image) = (scratch.take(x.len()), scratch.take(x.len()));
-        let roots = || {
-            self.roots
+        let scales = || {
+            self.scales
                 .as_slice()
                 .expect("it is contiguous")
                 .par_chunks(CHUNK)
         };
-        (scaled.par_chunks_mut(CHUNK), x.par_chunks(CHUNK), roots())
+        (scaled.par_chunks_mut(CHUNK), x.par_chunks(CHUNK), scales())
             .into_par_iter()
-            .for_each(|(scaled, x, roots)| {
+            .for_each(|(scaled, x, scales)| {
                 vectorized!(
-                    |simd| for ((scaled, x), &root) in scaled.iter_mut().zip(x).zip(roots) {
-                        *scaled = Lanes::zero(simd).add_scaled(T::from_f64(root), x).row();
+                    |simd| for ((scaled, x), &scale) in scaled.iter_mut().zip(x).zip(scales) {
+                        *scaled = Lanes::zero(simd).add_scaled(T::from_f64(scale), x).row();
                     }
                 );
             });
@@ -225,15 +235,15 @@ impl Operator for Normalized<'_> {
             y.par_chunks_mut(CHUNK),
             x.par_chunks(CHUNK),
             image.par_chunks(CHUNK),
-            roots(),
+            scales(),
         )
             .into_par_iter()
-            .for_each(|(y, x, image, roots)| {
-                vectorized!(|simd| for (((y, x), image), &root) in
-                    y.iter_mut().zip(x).zip(image).zip(roots)
+            .for_each(|(y, x, image, scales)| {
+                vectorized!(|simd| for (((y, x), image), &scale) in
+                    y.iter_mut().zip(x).zip(image).zip(scales)
                 {
                     let own = step.beta
-                        + if root > 0.0 {
+                        + if scale > 0.0 {
                             0.0
                         } else {
                             step.alpha * self.floor
@@ -241,7 +251,7 @@ impl Operator for Normalized<'_> {
                     let sum = Lanes::zero(simd)
                         .add_scaled(T::from_f64(step.gamma), y)
                         .add_scaled(T::from_f64(own), x);
-                    *y = sum.add_scaled(T::from_f64(step.alpha * root), image).row();
+                    *y = sum.add_scaled(T::from_f64(step.alpha * scale), image).row();
                 });
             });
         y.add_low_rank(step.alpha * (self.floor - 1.0), &self.trivial, x);
@@ -250,8 +260,8 @@ impl Operator for Normalized<'_> {
     }
 
     fn bounds(&self) -> Option<(f64, f64)> {
-        self.lowest
-            .filter(|&lowest| lowest > LOOSE_BOUND)
-            .map(|lowest| (lowest.min(self.floor), 1.0))
+        self.lower_bound
+            .filter(|&lower_bound| lower_bound > LOOSE_BOUND)
+            .map(|lower_bound| (lower_bound.min(self.floor), 1.0))
     }
 }

@@ -1,23 +1,23 @@
 //! The similarity `1 − D` of all pairs of roots, with a diagonal of 0, as an operator.
 
-use partita_core::toolkit::{
-    Csr, Lanes, Update, pieces_per_copy, prefetch, release_freed, running_total, split_by,
-    vectorized,
-};
-use partita_core::{Panel, Real, Row, Scratch};
+use partita_core::toolkit::{Csr, Update, release_freed, running_total, split_by};
+use partita_core::{LANES, Panel, Real, Row, Scratch};
 use rayon::prelude::*;
 
+use super::incidence::Incidence;
 use super::slots::{Kernel, Slotted};
-use crate::measure::{Blend, Survey};
+use crate::measure::{Blend, ROUNDING, Survey};
 use crate::trees::CONNECTION;
 
 /// With more roots, what the blocks leave behind is a fifth of the peak memory.
 const LARGE: usize = 300_000;
+/// Fewer slots are not worth a second thread.
+const FEW_SLOTS: usize = 4096;
 
 /// `G·M·Gᵀ + pairs − diag(diagonal) + constant·11ᵀ`.
 pub(crate) struct Similarity {
     /// `G`, for all blocks side by side.
-    slots: Csr<f32>,
+    slots: Incidence,
     /// `M`: each kernel with its weight and its number of slots.
     kernels: Vec<(Kernel, f64, usize)>,
     /// What links and rare columns add. Rows are unsorted, and may repeat a column.
@@ -29,37 +29,34 @@ pub(crate) struct Similarity {
 
 impl Similarity {
     pub(super) fn new(n: usize, survey: Survey<Slotted>, blend: Blend) -> Self {
-        let constant = if blend.constant.abs() > 1e-12 {
+        let constant = if blend.constant.abs() > ROUNDING {
             blend.constant
         } else {
             0.0
         };
-        let (mut parts, mut rare, mut negated_diagonal) =
-            (Vec::new(), Vec::new(), vec![-constant; n]);
+        let (mut kernels, mut parts, mut rare, mut negated) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for (feature, block) in survey.blocks {
             let factor = blend.factors[feature.component()];
             if factor > 0.0 {
-                negated_diagonal
-                    .iter_mut()
-                    .zip(block.diagonal)
-                    .for_each(|(sum, entry)| *sum -= factor * f64::from(entry));
-                parts.extend(
-                    block
-                        .parts
-                        .into_iter()
-                        .map(|(kernel, slots)| (kernel, factor, slots)),
-                );
+                for (kernel, slots) in block.parts {
+                    let diagonal = kernel.diagonal();
+                    negated.extend(diagonal.iter().map(|entry| -factor * entry));
+                    parts.push((slots, diagonal.len()));
+                    kernels.push((kernel, factor, diagonal.len()));
+                }
                 rare.extend(block.rare.map(|rare| (rare, factor as f32)));
             }
         }
+        let slots = Incidence::side_by_side(n, parts);
+        // No root has two slots that a kernel relates.
+        let mut negated_diagonal = slots.times(&negated);
+        negated_diagonal
+            .iter_mut()
+            .for_each(|entry| *entry -= constant);
         if n > LARGE {
             release_freed();
         }
-        let slots = side_by_side(n, &parts.iter().map(|part| &part.2).collect::<Vec<_>>());
-        let kernels = parts
-            .into_iter()
-            .map(|(kernel, factor, slots)| (kernel, factor, slots.column_count()))
-            .collect();
         let links = survey.links.filter(|_| blend.factors[CONNECTION] > 0.0);
         let pairs = explicit_pairs(n, &rare, links.as_ref(), blend.factors[CONNECTION]);
         drop((rare, links));
@@ -110,27 +107,9 @@ impl Similarity {
         y: &mut Panel<T>,
         scratch: &mut Scratch<T>,
     ) {
-        let mut table = self.sum_by_slot(x, scratch);
-        let pieces = split_by(&mut table, self.kernels.iter().map(|kernel| kernel.2));
-        let together = if self.slots.column_count() < 4096 {
-            usize::MAX
-        } else {
-            1
-        };
-        pieces
-            .into_par_iter()
-            .zip(&self.kernels)
-            .with_min_len(together)
-            .for_each(|(slots, (kernel, weight, _))| kernel.apply(*weight, slots));
-        self.slots.multiply(
-            &table,
-            y,
-            Update {
-                scale,
-                keep,
-                ..Update::PLAIN
-            },
-        );
+        let mut table = self.slots.sum_by_slot(x, scratch);
+        self.mix(&mut table);
+        self.slots.multiply(scale, &table, keep, y);
         scratch.give(table);
         let diagonal: Vec<T> = self
             .negated_diagonal
@@ -152,57 +131,37 @@ impl Similarity {
         }
     }
 
-    /// Returns `Gᵀx`. The slots are few, so scattering into them beats gathering from the roots.
-    fn sum_by_slot<T: Real>(&self, x: &[Row<T>], scratch: &mut Scratch<T>) -> Panel<T> {
-        let (ranges, count) = (self.slots.work_ranges(), self.slots.column_count());
-        let per_copy = pieces_per_copy(ranges.len(), self.slots.entry_count(), count);
-        let mut copies: Vec<Panel<T>> = ranges
-            .chunks(per_copy)
-            .map(|_| scratch.take(count))
-            .collect();
-        copies
-            .par_iter_mut()
-            .zip(ranges.par_chunks(per_copy))
-            .for_each(|(sums, ranges)| {
-                sums.fill(Row::default());
-                let (sums, slots, weights) =
-                    (&mut sums[..], self.slots.columns(), self.slots.values());
-                vectorized!(|simd| for root in ranges.iter().cloned().flatten() {
-                    for at in self.slots.span(root) {
-                        prefetch(sums, slots.get(at + 96).map_or(0, |&soon| soon as usize));
-                        let sum = &mut sums[slots[at] as usize];
-                        *sum = Lanes::load(simd, sum)
-                            .add_scaled(T::from_f64(f64::from(weights[at])), &x[root])
-                            .row();
-                    }
-                });
-            });
-        let mut table = scratch.take(count);
-        table.take_sum(copies.iter_mut());
-        copies.into_iter().for_each(|copy| scratch.give(copy));
-        table
+    /// The product with one vector, in full precision and without a panel of the roots.
+    pub(super) fn times(&self, x: &[f64]) -> Vec<f64> {
+        let sums = self.slots.transposed_times(x);
+        let mut table = Panel::from_fn(sums.len(), |slot| Row([sums[slot]; LANES]));
+        self.mix(&mut table);
+        let mut y = self
+            .slots
+            .times(&Vec::from_iter(table.iter().map(|row| row.0[0])));
+        let constant = self
+            .constant
+            .as_ref()
+            .map_or(0.0, |[values, _]| values[0] * x.iter().sum::<f64>());
+        for (root, (y, pairs)) in y.iter_mut().zip(self.pairs.times(x)).enumerate() {
+            *y += pairs + self.negated_diagonal[root] * x[root] + constant;
+        }
+        y
     }
-}
 
-fn side_by_side(n: usize, parts: &[&Csr<f32>]) -> Csr<f32> {
-    let firsts = running_total(parts.iter().map(|part| part.column_count()));
-    let mut room = vec![0; n + 1];
-    parts.iter().for_each(|part| {
-        room.iter_mut()
-            .zip(part.offsets())
-            .for_each(|(room, offset)| *room += offset)
-    });
-    Csr::build(
-        firsts[parts.len()],
-        &room,
-        || (),
-        |(), root, out| {
-            for (part, &first) in parts.iter().zip(&firsts) {
-                part.row(root)
-                    .for_each(|(slot, weight)| out.push(first as u32 + slot, weight));
-            }
-        },
-    )
+    /// Sets `table ← M·table`.
+    fn mix<T: Real>(&self, table: &mut [Row<T>]) {
+        let together = if table.len() < FEW_SLOTS {
+            usize::MAX
+        } else {
+            1
+        };
+        split_by(table, self.kernels.iter().map(|kernel| kernel.2))
+            .into_par_iter()
+            .zip(&self.kernels)
+            .with_min_len(together)
+            .for_each(|(slots, (kernel, weight, _))| kernel.apply(*weight, slots));
+    }
 }
 
 fn explicit_pairs(
@@ -237,14 +196,7 @@ fn explicit_pairs(
             }
             for ([by_root, by_column], factor) in rare {
                 for (at, (column, a)) in by_root.span(root).zip(by_root.row(root)) {
-                    let ahead = |entries: usize| {
-                        by_root
-                            .columns()
-                            .get(at + entries)
-                            .map_or(0, |&soon| soon as usize)
-                    };
-                    prefetch(by_column.offsets(), ahead(48));
-                    by_column.prefetch_start(ahead(24));
+                    by_root.prefetch_product(at, by_column);
                     for (other, b) in by_column
                         .row(column as usize)
                         .filter(|entry| entry.0 as usize != root)

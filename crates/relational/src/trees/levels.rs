@@ -8,6 +8,9 @@ use crate::hypergraph::Hypergraph;
 /// What one entry of a block costs in all, with the copies that methods make of it.
 const BYTES_PER_ENTRY: f64 = 48.0;
 
+/// A difference of counts that is this small a share of them is a rounding error.
+const CANCELLED: f64 = 1e-13;
+
 /// The counts at every level but the last, which is usually by far the largest. Sums over it need
 /// only the one before.
 pub(super) struct Levels<'a> {
@@ -140,7 +143,7 @@ impl<'a> Levels<'a> {
                 let rest = count
                     - returns.iter().map(|returns| returns[root]).sum::<f64>()
                         * x.get(root, column);
-                (rest > 1e-13 * count).then_some(rest)
+                (rest > CANCELLED * count).then_some(rest)
             })
         };
         Ok(sum(terms).map(|all| {

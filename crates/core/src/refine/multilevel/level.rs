@@ -8,6 +8,11 @@ use crate::fit::renumber;
 use crate::graph::{Csr, Loops};
 use crate::random::Random;
 
+/// So many runs still make an order as good as a random one.
+const LEAST_RUNS: usize = 1024;
+/// Reading is no faster in longer runs.
+const LONGEST_RUN: usize = 256;
+
 /// A graph without loops whose nodes stand for sets of the original nodes.
 #[derive(Clone, Debug)]
 pub(crate) struct Level {
@@ -23,6 +28,14 @@ pub(crate) struct Clustering {
 }
 
 impl Clustering {
+    /// The number of clusters that are not empty.
+    pub(super) fn count(&self) -> usize {
+        self.clusters
+            .iter()
+            .filter(|cluster| cluster.size > 0.0)
+            .count()
+    }
+
     /// Drops the empty clusters and numbers the rest by first member.
     pub(super) fn compact(&mut self) {
         self.clusters = renumber(&mut self.labels)
@@ -42,7 +55,7 @@ pub(super) struct Order {
 
 impl Order {
     pub(super) fn new(nodes: usize, random: &mut Random) -> Self {
-        let run = (nodes / 1024).clamp(1, 256);
+        let run = (nodes / LEAST_RUNS).clamp(1, LONGEST_RUN);
         let mut starts: Vec<u32> = (0..nodes as u32).step_by(run).collect();
         starts.shuffle(random);
         Self { starts, run, nodes }
@@ -85,7 +98,7 @@ impl Level {
     }
 
     /// The weight of each node's edges to other clusters.
-    fn outward(&self, labels: &[u32]) -> Vec<f64> {
+    pub(crate) fn outward(&self, labels: &[u32]) -> Vec<f64> {
         self.graph.map_rows(|i| {
             let own = labels[i];
             self.graph

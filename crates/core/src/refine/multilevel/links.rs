@@ -42,6 +42,12 @@ impl Links {
         self.sums[cluster as usize]
     }
 
+    /// The cluster of each edge that was last gathered.
+    #[inline(always)]
+    pub(super) fn clusters(&self) -> &[u32] {
+        &self.keys
+    }
+
     /// Clears the sums, and returns the cluster whose `gain` is highest, with its link; the first on
     /// a tie, and `own` unless another gains more than `least`. Gains must rise with the link, since
     /// a cluster comes again with a link of 0.

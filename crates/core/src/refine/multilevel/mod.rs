@@ -31,6 +31,9 @@ const WEAK_MODULARITY: f64 = 0.25;
 /// The gain in modularity that is worth another cycle.
 const LEAST_CYCLE_GAIN: f64 = 5e-4;
 
+/// A level that keeps this share of the nodes would cost as much as the last, again and again.
+const STAGNANT: f64 = 0.98;
+
 /// What becomes one node of the next level.
 #[derive(Clone, Copy, PartialEq)]
 enum Grouping {
@@ -81,8 +84,7 @@ impl Engine<'_> {
             Grouping::Clusters => (clustering.labels.clone(), clustering.clusters.len()),
             Grouping::Parts => level.aggregate(objective, &clustering.labels, &order),
         };
-        // A level that hardly shrinks would cost as much as this one, again and again.
-        if count as f64 >= 0.98 * groups.len() as f64 {
+        if count as f64 >= STAGNANT * groups.len() as f64 {
             return Ok(());
         }
         let coarse = level.contract(&groups, count);
@@ -137,15 +139,22 @@ impl Engine<'_> {
         // Without triangles to go by, the first groups are mostly chance, and joining them greedily
         // fuses true communities for good. At twice the resolution they stop short of that, and
         // have become pure by the time that they may join.
-        let cautious = objective.total(&clustering.clusters) < WEAK_MODULARITY;
-        if cautious {
+        if objective.total(&clustering.clusters) < WEAK_MODULARITY {
+            let (mut cautious, stricter) = (
+                clustering.clone(),
+                Modularity::new(2.0 * resolution, volume),
+            );
             self.descend(
                 level,
-                Modularity::new(2.0 * resolution, volume),
-                &mut clustering,
+                stricter,
+                &mut cautious,
                 vec![false; n],
                 Grouping::Clusters,
             )?;
+            // In a dense graph that dissolves true communities instead.
+            if cautious.count() <= clustering.count() {
+                clustering = cautious;
+            }
         }
         let mut before = objective.total(&clustering.clusters);
         self.descend(

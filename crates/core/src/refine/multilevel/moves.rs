@@ -11,17 +11,18 @@ use super::objective::{Mass, Objective};
 use crate::Result;
 use crate::fit::{Monitor, Stage, report};
 
+use crate::graph::CACHED_LABELS;
 use crate::kernel::prefetch;
 
 /// Gains below this are rounding errors.
 const LEAST_GAIN: f64 = 1e-15;
 /// Waves in a sweep. The runs of one wave do not see each other's moves, so there must be many.
 const WAVES: usize = 32;
-/// The fewest nodes and entries for which waves pay.
-const LARGE: [usize; 2] = [2048, 200_000];
-
-/// With more clusters, their masses and sums no longer stay in the caches.
-const CACHED_CLUSTERS: usize = 1 << 17;
+/// The fewest nodes, and entries, for which waves pay.
+const WAVE_NODES: usize = 2048;
+const WAVE_ENTRIES: usize = 200_000;
+/// Stands for a cluster that is yet to be founded.
+const NEW_CLUSTER: u32 = u32::MAX;
 
 /// A node's better cluster, with its links to the old one and to that.
 #[derive(Clone, Copy)]
@@ -47,16 +48,18 @@ impl Level {
             Vec::from_iter(order.runs()),
             clustering.clusters.len() + self.nodes.len(),
         );
-        // Modularity's gains need no exact cuts, which simultaneous moves would spoil.
-        let in_waves =
-            O::FREE_COUNT && self.nodes.len() >= LARGE[0] && self.graph.entry_count() >= LARGE[1];
+        // Simultaneous moves leave the cuts slightly off, which only modularity can bear: its gains
+        // need none, and its total only decides when to stop.
+        let in_waves = O::FREE_COUNT
+            && self.nodes.len() >= WAVE_NODES
+            && self.graph.entry_count() >= WAVE_ENTRIES;
         let workers = if in_waves {
             rayon::current_num_threads()
         } else {
             1
         };
         let scratch = Vec::from_iter((0..workers).map(|_| Mutex::new(Links::new(room))));
-        let mut any_moved = false;
+
         for sweep in 0..max_sweeps {
             let mut moved = 0;
             for wave in runs.chunks(runs.len().div_ceil(WAVES).max(1)) {
@@ -78,13 +81,6 @@ impl Level {
             if moved == 0 {
                 break;
             }
-            any_moved = true;
-        }
-        if in_waves && any_moved {
-            *clustering = self.clustering(
-                std::mem::take(&mut clustering.labels),
-                clustering.clusters.len(),
-            );
         }
         Ok(())
     }
@@ -110,11 +106,7 @@ impl Level {
                 )
             {
                 self.apply(step, clustering, room);
-                self.unsettled(
-                    i,
-                    |j| clustering.labels[j],
-                    |j, wake| awake[j as usize] |= wake,
-                );
+                self.unsettled(i, step.to, links, |j, wake| awake[j as usize] |= wake);
                 moved += 1;
             }
         }
@@ -146,20 +138,16 @@ impl Level {
                 if let Some(step) =
                     self.best_move(objective, clusters, i, |j| label(&own, j), links)
                 {
-                    if step.to != u32::MAX {
+                    if step.to != NEW_CLUSTER {
                         own[i - run.start] = step.to;
                     }
                     steps.push(step);
                     let mut count = woken.len();
                     woken.resize(count + self.graph.span(i).len() + 1, 0);
-                    self.unsettled(
-                        i,
-                        |j| label(&own, j),
-                        |j, wake| {
-                            woken[count] = j;
-                            count += usize::from(wake);
-                        },
-                    );
+                    self.unsettled(i, step.to, links, |j, wake| {
+                        woken[count] = j;
+                        count += usize::from(wake);
+                    });
                     woken.truncate(count);
                 }
             }
@@ -186,11 +174,14 @@ impl Level {
     /// Requests what the next nodes will need, once the level has outgrown the caches.
     #[inline(always)]
     fn look_ahead(&self, i: usize, labels: &[u32], clusters: &[Mass], links: &Links) {
-        if clusters.len() > CACHED_CLUSTERS && i + 2 < labels.len() {
-            self.graph
-                .columns_of(i + 2)
-                .iter()
-                .for_each(|&j| prefetch(labels, j as usize));
+        if labels.len() <= CACHED_LABELS || i + 2 >= labels.len() {
+            return;
+        }
+        self.graph
+            .columns_of(i + 2)
+            .iter()
+            .for_each(|&j| prefetch(labels, j as usize));
+        if clusters.len() > CACHED_LABELS / 4 {
             for &j in self.graph.columns_of(i + 1) {
                 prefetch(clusters, labels[j as usize] as usize);
                 links.request(labels[j as usize]);
@@ -198,7 +189,7 @@ impl Level {
         }
     }
 
-    /// The move of node `i` that gains most, if any does. `u32::MAX` stands for a new cluster.
+    /// The move of node `i` that gains most, if any does.
     #[inline(always)]
     fn best_move<O: Objective>(
         &self,
@@ -225,7 +216,7 @@ impl Level {
         let (to, link) = links.take_best(own, if leaves { 0.0 } else { least }, |other, link| {
             objective.gain(clusters[other as usize], node, link)
         });
-        let to = if leaves && to == own { u32::MAX } else { to };
+        let to = if leaves && to == own { NEW_CLUSTER } else { to };
         (to != own).then_some(Move {
             node: i as u32,
             to,
@@ -245,7 +236,7 @@ impl Level {
         Clustering { labels, clusters }: &mut Clustering,
         room: usize,
     ) {
-        if to == u32::MAX {
+        if to == NEW_CLUSTER {
             if clusters.len() == room {
                 return;
             }
@@ -260,13 +251,12 @@ impl Level {
         clusters[to as usize] = clusters[to as usize].joined(mass, links[1]);
     }
 
-    /// Tells `visit` of each neighbour of `i`, and whether it is in another cluster.
+    /// Tells `visit` of each neighbour of `i`, whose `links` were just gathered, and whether it is
+    /// outside the cluster `own`.
     #[inline(always)]
-    fn unsettled(&self, i: usize, label: impl Fn(usize) -> u32, mut visit: impl FnMut(u32, bool)) {
-        let own = label(i);
-        self.graph
-            .columns_of(i)
-            .iter()
-            .for_each(|&j| visit(j, label(j as usize) != own));
+    fn unsettled(&self, i: usize, own: u32, links: &Links, mut visit: impl FnMut(u32, bool)) {
+        for (&j, &cluster) in self.graph.columns_of(i).iter().zip(links.clusters()) {
+            visit(j, cluster != own);
+        }
     }
 }

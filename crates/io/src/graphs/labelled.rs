@@ -1,0 +1,118 @@
+//! Matrices with a name for each row and column.
+
+use foldhash::HashSet;
+
+use super::arcs::{Kind, Parsed, Piece};
+use super::table::SAMPLE_ROWS;
+use crate::error::{ErrorKind, Result};
+use crate::report::Report;
+use crate::text::{Record, Records, clean, is_number};
+
+/// Whether the first row names the columns of a matrix, whose rows are named by their first field.
+pub(super) fn is_matrix(rows: &[Record<'_>], kind: Kind) -> bool {
+    let [header, body @ ..] = rows else {
+        return false;
+    };
+    let names = column_names(header, body.first());
+    let numeric = body.iter().all(|row| {
+        row.fields[1..]
+            .iter()
+            .all(|cell| cell.is_empty() || is_number(cell) || header.field(0).is_empty())
+    });
+    let square = body.len() == names.len().min(SAMPLE_ROWS - 1)
+        && body
+            .iter()
+            .all(|row| names.iter().any(|name| row.field(0) == name))
+        && (body
+            .iter()
+            .zip(names)
+            .all(|(row, name)| row.field(0) == name)
+            || header.field(0).is_empty());
+    // Under a number, `1 2 3`, `2 3 1`, `3 1 2` are three weighted edges.
+    let corner = header.field(0).is_empty()
+        || !is_number(header.field(0))
+        || names.len() == header.fields.len();
+    let named_rows = || {
+        body.iter().all(|row| {
+            !is_number(row.field(0)) && row.fields[1..].iter().all(|cell| is_number(cell))
+        })
+    };
+    body.len() >= 2
+        && (square && numeric && corner
+            || kind == Kind::Bipartite && header.field(0).is_empty() && named_rows())
+}
+
+/// The header without its corner, which R's `write.table` leaves out.
+fn column_names<'a>(
+    header: &'a Record<'a>,
+    first: Option<&Record<'_>>,
+) -> &'a [std::borrow::Cow<'a, str>] {
+    let has_corner = first.is_none_or(|first| first.width() <= header.width());
+    &header.fields[usize::from(has_corner)..header.width()]
+}
+
+pub(super) fn parse_matrix(
+    mut rows: Records<'_>,
+    mut piece: Piece,
+    kind: Kind,
+    mut report: Report,
+) -> Result<Parsed> {
+    let header = rows
+        .next()
+        .ok_or_else(|| ErrorKind::Empty.because("there are no edges"))??;
+    let names = column_names(&header, rows.clone().next().transpose()?.as_ref());
+    let column = |name: &std::borrow::Cow<'_, str>| {
+        let name = crate::text::checked_name(name.clone(), "name of a column", header.line)?;
+        Ok(piece.targets().name(&name))
+    };
+    let columns = names.iter().map(column).collect::<Result<Vec<_>>>()?;
+    let twice = |line: usize| {
+        Err(ErrorKind::BadName.at(line, "the matrix has two rows, or two columns, of one name"))
+    };
+    if HashSet::from_iter(&columns).len() < columns.len() {
+        return twice(header.line);
+    }
+    let (mut fields, mut seen, mut shares_a_name) = (Vec::new(), HashSet::default(), false);
+    while let Some(line) = rows.next_raw(&mut fields)? {
+        if fields.len() <= columns.len()
+            || fields[columns.len() + 1..]
+                .iter()
+                .any(|cell| !clean(cell).is_empty())
+        {
+            let message = format!(
+                "this row has {} fields, but the matrix has {}",
+                fields.len(),
+                columns.len() + 1
+            );
+            return Err(ErrorKind::BadRow.at(line, message));
+        }
+        let u = piece.nodes.key(fields[0], "name of the row", line)?;
+        if !seen.insert(u) {
+            return twice(line);
+        }
+        shares_a_name = shares_a_name || names.contains(&clean(fields[0]));
+        // An empty cell, as in a triangular matrix, is no edge.
+        for (&v, cell) in columns
+            .iter()
+            .zip(&fields[1..])
+            .filter(|(_, cell)| !clean(cell).is_empty())
+        {
+            piece.push([u, v, 0], Some(cell), line)?;
+        }
+        report.rows += 1;
+    }
+    if kind != Kind::Bipartite && !seen.is_empty() && !shares_a_name {
+        return Err(ErrorKind::WrongKind.at(
+            header.line,
+            "no row has the name of a column; name both alike, or read the file as a bipartite graph",
+        ));
+    }
+    // In a matrix, a 0 is no edge either.
+    piece.zeros = Default::default();
+    Ok(Parsed {
+        pieces: vec![piece],
+        report,
+        has_views: false,
+        ends: None,
+    })
+}
