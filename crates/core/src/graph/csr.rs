@@ -7,7 +7,9 @@ use rayon::prelude::*;
 
 use super::SparseView;
 use super::scatter::{Entries, scatter};
-use crate::kernel::{LOOKAHEAD, Real, SCAN, prefetch, reserved, split_by, work_ranges, zeroed};
+use crate::kernel::{
+    LOOKAHEAD, Real, SCAN, prefetch, prefetch_all, reserved, split_by, work_ranges, zeroed,
+};
 
 /// Where the entries are. Matrices that differ only in their values share it.
 #[derive(Debug, PartialEq)]
@@ -137,13 +139,8 @@ impl<T: Real> Csr<T> {
     /// Requests the start of a row that will be read soon.
     #[inline]
     pub fn prefetch_row(&self, row: usize) {
-        let start = self.offsets()[row];
-        for ahead in [0, 16] {
-            prefetch(self.columns(), start + ahead);
-        }
-        for ahead in [0, 8, 16] {
-            prefetch(self.values(), start + ahead);
-        }
+        prefetch_all(self.columns_of(row));
+        prefetch_all(self.values_of(row));
     }
 
     /// Requests the short rows of `other` that a product will need soon after the entry `at`: first

@@ -8,6 +8,9 @@ use bytemuck::{Pod, Zeroable};
 use super::{Real, Row};
 
 const HUGE_PAGE: usize = 2 << 20;
+/// The bytes of a cache line, and the lines that are requested at once.
+const LINE: usize = 64;
+const LINES: usize = 8;
 
 /// Starts loading the cache line of `items[index]`. Any index is allowed.
 #[inline(always)]
@@ -20,6 +23,14 @@ pub fn prefetch<T>(items: &[T], index: usize) {
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
+}
+
+/// Starts loading `items`, or enough of them for the processor to see where the reading goes. A
+/// short slice has its last item requested again, which is cheaper than a loop of varying length.
+#[inline(always)]
+pub fn prefetch_all<T>(items: &[T]) {
+    let last = items.len().saturating_sub(1);
+    (0..LINES).for_each(|line| prefetch(items, last.min(line * LINE / size_of::<T>())));
 }
 
 // SAFETY: 16 floats take 64 or 128 bytes, so a row has no padding, and any bits are a valid row.

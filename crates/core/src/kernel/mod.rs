@@ -10,7 +10,7 @@ mod sparse;
 mod tile;
 
 pub use block::{Block, SmallMatrix};
-pub use memory::{prefetch, release_freed, reserved, zeroed};
+pub use memory::{prefetch, prefetch_all, release_freed, reserved, zeroed};
 
 pub use panel::{Panel, into_rows};
 pub(crate) use parallel::SCAN;

@@ -9,8 +9,9 @@ use crate::refine::{Layer, Refinement, UsedViews};
 /// Finds connected communities, and how many there are, by raising modularity.
 ///
 /// It follows Leiden (Traag, Waltman and van Eck 2019), and repeats its cycles until modularity
-/// stops rising. Our addition is a last pass under a block model, which corrects the nodes at the
-/// borders. Several views are first balanced, so that their units carry no vote. Time and memory
+/// stops rising. Our additions are a last pass under a block model, which corrects the nodes at
+/// the borders, and a start from eigenvectors where a large graph has just a few communities and no
+/// triangles to find them by. Several views are first balanced, so that their units carry no vote. Time and memory
 /// are linear in the edges.
 ///
 /// Modularity joins small clusters of a large graph, and finds clusters even in noise. Raise the

@@ -17,7 +17,7 @@ use crate::scores::Cut;
 
 /// The default `τ`, as a share of the mean degree. At 0, dangling paths take the eigenvectors; at
 /// the textbook 1, small dense clusters are lost.
-const REGULARIZATION: f64 = 0.1;
+pub(crate) const REGULARIZATION: f64 = 0.1;
 
 /// Splits a graph into `k` clusters by the eigenvectors of its normalised adjacency matrix.
 ///

@@ -3,6 +3,7 @@
 
 mod backbone;
 mod evidence;
+mod large_communities;
 mod layer;
 mod mean_field;
 pub(crate) mod multilevel;
@@ -121,12 +122,20 @@ impl Refinement<'_> {
             report(self.monitor, Stage::Preparation, 0)?;
             let backbone = Backbone::linked(self.layers);
             let layers = backbone.restrict_layers(self.layers);
-            let level = Level::new(&Layer::sum(&layers));
-            let (mut labels, mut count) =
-                self.engine(0).communities(&level, resolution, MAX_CYCLES)?;
+            let graph = Layer::sum(&layers);
+            let is_plain = resolution == 1.0 && backbone.is_small_world(2);
+            let large = is_plain
+                .then(|| self.large_communities(&graph))
+                .transpose()?
+                .flatten();
+            let search = || {
+                self.engine(0)
+                    .communities(&Level::new(&graph), resolution, MAX_CYCLES)
+            };
+            let (mut labels, mut count) = large.map_or_else(search, Ok)?;
             if (2..=MEAN_FIELD_CLUSTERS).contains(&count) && !is_dense(&layers) {
                 labels = MeanField::new(&layers).refine(&labels, count, self.monitor)?;
-                (labels, count) = connected_parts(&level, &labels);
+                (labels, count) = connected_parts(&graph, &labels);
             }
             let evidence = Evidence::new(&layers, &labels, count);
             let (partition, warnings) = backbone.complete_with_singletons(&labels);

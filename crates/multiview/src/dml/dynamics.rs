@@ -69,6 +69,7 @@ fn sweep<T: Real>(
             moving,
             (monitor, sweeps),
         )?;
+        drop((fused, forces));
         let outward = topology.reversed(&inward);
         sweeps += 1;
         let rate = rule.rate(sweeps);

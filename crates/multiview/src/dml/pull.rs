@@ -6,7 +6,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use partita_core::toolkit::{Csr, LOOKAHEAD, prefetch, report, reserved, zeroed};
+use partita_core::toolkit::{Csr, LOOKAHEAD, prefetch, prefetch_all, report, reserved, zeroed};
 use partita_core::{Error, Monitor, Real, Result, Stage};
 use rayon::prelude::*;
 
@@ -162,25 +162,27 @@ impl<T: Real> Panels<T> {
     /// Fills in how like `v` the nodes near it are, and returns how like it a random node is.
     fn spread_likeness(&self, fused: &Csr, v: usize, slots: &mut [Slot<T>]) -> T {
         let (target, own_total, mut expected) = (v as u32, slots[v].total, 0.0);
+        let is_large = size_of_val(slots) > CACHED_BYTES;
         for (arc, (y, link)) in fused.span(v).zip(fused.row(v)) {
             // These reach into the next target's row.
             let ahead = |arcs: usize| fused.columns().get(arc + arcs).copied().unwrap_or(0);
             prefetch(&self.offsets, ahead(16) as usize);
-            let soon = self.panel(ahead(8));
-            (0..8).for_each(|line| prefetch(soon, line * 64 / size_of::<Member<T>>()));
-            if size_of_val(slots) > CACHED_BYTES {
-                self.panel(ahead(2))
-                    .iter()
-                    .for_each(|member| prefetch(slots, member.node as usize));
-            }
+            prefetch_all(self.panel(ahead(8)));
+            prefetch(slots, y as usize);
 
             let (link, mut part) = (T::from_f64(link), T::default());
+            // Requests that are spread over the work overlap with it; a burst of them would stall.
+            let mut soon = if is_large { self.panel(ahead(2)) } else { &[] }.iter();
             for member in self.panel(y) {
+                if let Some(soon) = soon.next() {
+                    prefetch(slots, soon.node as usize);
+                }
                 let slot = &mut slots[member.node as usize];
                 let term = (link + member.strength) / (own_total + slot.total);
                 part += slot.popularity * term;
                 (slot.likeness, slot.target) = (slot.likeness_to(target) + term, target);
             }
+            soon.for_each(|soon| prefetch(slots, soon.node as usize));
             expected += part.to_f64();
         }
         // A neighbour is as like `v` as their edge is strong, and `v` itself does not count.

@@ -1,12 +1,15 @@
 //! What stays fixed while the dynamics run: the views, their union, and how the two line up.
 
 use partita_core::toolkit::{
-    Csr, Layer, gather, report, reserved, running_total, split_by, zeroed,
+    Csr, Layer, gather, prefetch, report, reserved, running_total, split_by, zeroed,
 };
-use partita_core::{Monitor, Result, Stage};
+use partita_core::{Monitor, Real, Result, Stage};
 use rayon::prelude::*;
 
 use super::Rule;
+
+/// How many arcs ahead the row of a neighbour is requested.
+const ROWS_AHEAD: usize = 8;
 
 /// One view, tied to the union graph.
 #[derive(Clone, Debug)]
@@ -128,24 +131,33 @@ impl View {
         // Each edge is measured from its busier end, which makes a star linear.
         let is_below = |v: usize, u: usize| (self.degree(v), v) < (self.degree(u), u);
         let half: Csr = graph.refill(
-            || vec![0.0; graph.row_count()],
-            |marks, u, out| {
-                if u + 1 < graph.row_count() {
-                    graph
-                        .columns_of(u + 1)
-                        .iter()
-                        .for_each(|&v| graph.prefetch_row(v as usize));
+            || {
+                (
+                    vec![0.0; graph.row_count()],
+                    vec![0u64; graph.row_count().div_ceil(64)],
+                )
+            },
+            |(weights, marks), u, out| {
+                for (x, weight) in graph.row(u) {
+                    weights[x as usize] = weight;
+                    marks[x as usize / 64] |= 1 << (x % 64);
                 }
-                graph
-                    .row(u)
-                    .for_each(|(x, weight)| marks[x as usize] = weight);
-                for (out, (v, weight)) in out
-                    .iter_mut()
-                    .zip(graph.row(u))
-                    .filter(|(_, (v, _))| is_below(*v as usize, u))
+                for (arc, (out, (v, weight))) in graph.span(u).zip(out.iter_mut().zip(graph.row(u)))
                 {
+                    prefetch(graph.offsets(), graph.column_ahead(arc));
+                    let soon = graph
+                        .columns()
+                        .get(arc + ROWS_AHEAD)
+                        .map_or(0, |&soon| soon as usize);
+                    graph.prefetch_row(soon);
+prefetch(degrees, soon);
+                    if !is_below(v as usize, u) {
+                        continue;
+                    }
+                    // The marks stay in the cache, and keep all but shared neighbours from the weights.
                     let both = |(x, own): (u32, f64)| {
-                        f64::from(marks[x as usize] > 0.0) * (own + marks[x as usize])
+                        let shared = marks[x as usize / 64] >> (x % 64) & 1;
+                        (own + weights[x as usize * shared as usize]).masked(shared == 1)
                     };
                     let shared: f64 = graph.row(v as usize).map(both).sum();
                     let total = degrees[u] + degrees[v as usize];
@@ -159,7 +171,7 @@ impl View {
                 graph
                     .columns_of(u)
                     .iter()
-                    .for_each(|&x| marks[x as usize] = 0.0);
+                    .for_each(|&x| marks[x as usize / 64] = 0);
             },
         );
         report(monitor, Stage::Preparation, 1)?;

@@ -74,3 +74,14 @@ fn toy_graphs_have_the_clusters_that_one_sees() {
     assert_groups(&counted(&caves(3, 4).graph()), &[4; 3]);
     assert_groups(&counted(&clique(8).graph()), &[8]);
 }
+
+#[test]
+fn leiden_finds_a_few_weak_communities_in_a_large_graph() {
+    let (graph, truth) = Planted::new(40_000, 5)
+        .degree(20.0)
+        .mixing(0.6)
+        .graph()
+        .unwrap();
+    let found = Leiden::new().fit(&graph).unwrap().partition;
+    assert!(partita::scores::ari(found.labels(), truth.labels()).unwrap() > 0.7);
+}

@@ -14,7 +14,7 @@ pub(crate) use objective::{Mass, Modularity, Objective};
 
 use crate::Result;
 use crate::fit::Monitor;
-use crate::graph::components_within;
+use crate::graph::{Csr, components_within};
 use crate::random::Random;
 use level::Order;
 
@@ -171,13 +171,13 @@ impl Engine<'_> {
             }
             self.cycle(level, objective, &mut clustering)?;
         }
-        Ok(connected_parts(level, &clustering.labels))
+        Ok(connected_parts(&level.graph, &clustering.labels))
     }
 }
 
 /// Splits each cluster into its connected parts, and returns their number too.
-pub(crate) fn connected_parts(level: &Level, labels: &[u32]) -> (Vec<u32>, usize) {
-    components_within(&[&level.graph], |i| labels[i] as usize)
+pub(crate) fn connected_parts(graph: &Csr, labels: &[u32]) -> (Vec<u32>, usize) {
+    components_within(&[graph], |i| labels[i] as usize)
 }
 
 #[cfg(test)]
