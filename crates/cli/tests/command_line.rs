@@ -145,6 +145,7 @@ fn a_failed_run_names_the_cure_and_replaces_nothing() {
         ("spectral bad.csv -o old.csv", 1, "--skip-bad-weights"),
         ("spectral six.csv -k 9 -o old.csv", 1, "-k is 9"),
         ("multiview six.csv -k 2 -o old.csv", 1, "--view"),
+        ("spectral six.csv -o old.csv --plot p.png", 2, "svg"),
         (
             "spectral six.csv -o old.csv --plot nowhere/p.svg",
             1,

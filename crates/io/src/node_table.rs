@@ -1,13 +1,12 @@
 //! Tables with a row for each node, joined to a graph by name and never by order.
 
-use foldhash::HashSet;
 use partita_core::{NodeNames, Partition};
 
 use crate::error::{ErrorKind, Result, quote};
 use crate::relational::class_rows;
 use crate::report::{NoteKind, Report, Tally};
 use crate::text::{
-    Record, Records, TITLE_ROWS, checked_name, find_name, fold, is_formula, is_number,
+    Record, Records, TITLE_ROWS, checked_name, distinct, find_name, fold, is_formula, is_number,
     sniff_delimiter,
 };
 use crate::{Delimiter, Format, Reader, Source};
@@ -113,19 +112,18 @@ fn rows<'a>(text: &'a str, names: &NodeNames) -> Result<(Vec<Record<'a>>, Delimi
         .max_by_key(matches)
         .unwrap_or(split);
     let mut rows = Records::new(text, delimiter).collect::<Result<Vec<_>>>()?;
-    if has_row_index(&rows, names) {
+    if has_unnamed_index(&rows, names) {
         rows.iter_mut().for_each(|row| _ = row.fields.remove(0));
     }
     Ok((rows, delimiter))
 }
 
 fn is_unique(rows: &[Record<'_>], column: usize) -> bool {
-    let mut seen = HashSet::default();
-    rows.iter().all(|row| seen.insert(row.field(column)))
+    distinct(rows, &[column]).len() == rows.len()
 }
 
 /// Whether pandas or R has numbered the rows, in an unnamed column before the names.
-fn has_row_index(rows: &[Record<'_>], names: &NodeNames) -> bool {
+fn has_unnamed_index(rows: &[Record<'_>], names: &NodeNames) -> bool {
     let [header, body @ ..] = rows else {
         return false;
     };

@@ -128,7 +128,7 @@ impl OverlapFlags {
         let method = start(self.k)
             .given(self.learner, OverlappingGroups::learner)
             .given(self.alpha, OverlappingGroups::alpha)
-            .given(self.weights, OverlappingGroups::weights)
+            .given(self.weights, OverlappingGroups::edge_weights)
             .given(self.dimensions, OverlappingGroups::dimensions)
             .given(self.sweeps, OverlappingGroups::sweeps)
             .given(

@@ -31,7 +31,7 @@ struct Mean {
     /// Use this power alone: a number, inf or -inf
     #[arg(long, value_name = "P", allow_hyphen_values = true)]
     power: Option<f64>,
-    /// Added to the diagonal of each Laplacian [default: ln(1 + |P|) for P ≤ 0]
+    /// Added to the diagonal of each Laplacian [default: ln(1 + |P|) for P ≤ 0; --paper has its own]
     #[arg(long)]
     shift: Option<f64>,
     /// Added to each degree, as a share of the mean degree [default: 0.5 signed, 0.1 views]

@@ -141,7 +141,7 @@ impl OverlappingGroups {
     }
 
     /// How much an edge counts. Default: `Log`.
-    pub fn weights(self, weights: EdgeWeights) -> Self {
+    pub fn edge_weights(self, weights: EdgeWeights) -> Self {
         Self { weights, ..self }
     }
 

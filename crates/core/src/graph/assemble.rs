@@ -62,15 +62,10 @@ impl EdgeList {
     /// As [`scatter`], for entries that come row by row.
     fn in_rows(&self, rows: usize) -> (Vec<usize>, (Vec<u32>, Vec<f64>)) {
         let offsets = running_counts(rows, self.ends.iter().map(|ends| ends[0]));
-        let values = if self.weights.is_empty() {
-            zeroed(self.ends.len())
-        } else {
-            self.weights.clone()
-        };
-        (
-            offsets,
-            (self.ends.iter().map(|ends| ends[1]).collect(), values),
-        )
+        let (mut columns, mut values) = (reserved(self.ends.len()), zeroed(self.ends.len()));
+        columns.extend(self.ends.iter().map(|ends| ends[1]));
+        values[..self.weights.len()].copy_from_slice(&self.weights);
+        (offsets, (columns, values))
     }
 
     /// The least and the greatest value.

@@ -6,7 +6,7 @@ use ndarray::{ArrayBase, Data, Ix2};
 use sprs::{CsMatBase, CsMatI, CsMatViewI, SpIndex, TriMatI};
 
 use super::assemble::ensure_node_count;
-use super::{Allowed, Csr};
+use super::{Allowed, Csr, EdgeList};
 use crate::{Error, Result};
 
 /// The sprs matrix that partita returns.
@@ -24,6 +24,10 @@ pub trait Matrix {
     fn size(&self) -> (usize, usize);
     /// The entries as `(row, column, value)`, in any order. Repeats add up.
     fn triplets(&self) -> impl Iterator<Item = (usize, usize, f64)>;
+    /// How many entries to make room for.
+    fn capacity(&self) -> usize {
+        0
+    }
 }
 
 impl<I, P, Ps, Is, Vs> Matrix for CsMatBase<f64, I, Ps, Is, Vs, P>
@@ -36,6 +40,9 @@ where
 {
     fn size(&self) -> (usize, usize) {
         self.shape()
+    }
+    fn capacity(&self) -> usize {
+        self.nnz()
     }
     fn triplets(&self) -> impl Iterator<Item = (usize, usize, f64)> {
         let by_row = self.is_csr();
@@ -57,6 +64,9 @@ where
 impl<I: SpIndex> Matrix for TriMatI<f64, I> {
     fn size(&self) -> (usize, usize) {
         self.shape()
+    }
+    fn capacity(&self) -> usize {
+        self.nnz()
     }
     fn triplets(&self) -> impl Iterator<Item = (usize, usize, f64)> {
         self.triplet_iter()
@@ -80,10 +90,11 @@ impl Csr {
     pub fn from_matrix(matrix: &impl Matrix, allowed: Allowed) -> Result<Self> {
         let (rows, columns) = matrix.size();
         ensure_node_count(rows.max(columns))?;
-        let entries = matrix
+        let mut list = EdgeList::with_capacity(matrix.capacity());
+        matrix
             .triplets()
-            .map(|(i, j, value)| (i as u32, j as u32, value));
-        Self::from_entries(rows, columns, entries, allowed)
+            .for_each(|(i, j, value)| list.push((i as u32, j as u32, value)));
+        Self::from_lists(rows, Some(columns), &[&list], allowed)
     }
 
     /// Checks and copies a square matrix.

@@ -112,15 +112,19 @@ impl NodeNames {
     /// The node called `name`, which is added if there is none.
     pub fn insert(&mut self, name: &str) -> u32 {
         self.index(name).unwrap_or_else(|| {
-            let (node, mut index) = (
-                self.len() as u32,
-                self.index.take().expect("it was just used"),
-            );
+            let node = self.len() as u32;
             self.push(name);
-            index.insert_unique(self.hasher.hash_one(name), node, |&node| {
-                self.hasher.hash_one(self.get(node))
-            });
-            self.index = index.into();
+            let Self {
+                text,
+                ends,
+                index,
+                hasher,
+            } = self;
+            let hash = |&node: &u32| hasher.hash_one(slice(text, ends, node));
+            index
+                .get_mut()
+                .expect("it was just used")
+                .insert_unique(hash(&node), node, hash);
             node
         })
     }
@@ -132,8 +136,7 @@ impl NodeNames {
 
     #[inline]
     fn get(&self, node: u32) -> &str {
-        let node = node as usize;
-        &self.text[node.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[node]]
+        slice(&self.text, &self.ends, node)
     }
 
     fn push(&mut self, name: &str) {
@@ -156,6 +159,12 @@ impl NodeNames {
         }
         index
     }
+}
+
+#[inline]
+fn slice<'a>(text: &'a str, ends: &[usize], node: u32) -> &'a str {
+    let node = node as usize;
+    &text[node.checked_sub(1).map_or(0, |before| ends[before])..ends[node]]
 }
 
 /// Panics if there is no such node, where [`name`](NodeNames::name) gives `None`.

@@ -15,7 +15,8 @@ use crate::{Error, Graph, MultiViewGraph, Partition, Result, SignedGraph};
 /// A node is compared with the clusters of its neighbours and with this many of the largest, so
 /// that thousands of clusters cost no more than a few.
 const RIVALS: usize = 64;
-/// Pulls the inner rate of a small cluster towards that of all clusters.
+/// Pulls the inner rate of a small cluster towards that of all clusters. The labels are given, so
+/// nothing can drift, and it pulls less than that of the mean field.
 const PRIOR_EDGES: f64 = 10.0;
 /// A rival this far behind in log-likelihood changes no digit of a confidence.
 const NO_CHANCE: f64 = -30.0;
@@ -163,9 +164,7 @@ impl Rates {
             .collect();
         let [all_observed, all_expected] =
             [&observed, &expected].map(|terms| terms.iter().sum::<f64>());
-        let inside = (all_observed + 1.0) / (all_expected + 1.0);
-        let outside =
-            ((total - all_observed).max(0.0) + 1.0) / ((total - all_expected).max(0.0) + 1.0);
+        let [inside, outside] = crate::refine::overall_rates(all_observed, all_expected, total);
         let terms = |c: usize| {
             let rate = (observed[c] + PRIOR_EDGES * inside) / (expected[c] + PRIOR_EDGES);
             ((rate / outside).ln(), volumes[c] / total * (rate - outside))

@@ -22,6 +22,8 @@ const TOLERANCE: f64 = 1e-3;
 
 /// Where borders are thin, a node with less of its weight outside its cluster stays there.
 const TORN: f64 = 0.25;
+/// With a smaller share of such nodes, the search has left next to nothing to correct.
+const WORTH_MOVING: f64 = 0.005;
 
 /// Pulls the rate of a pair of clusters with few expected edges towards one rate for inside and
 /// one for between. Without it, small clusters drift into roles.
@@ -49,6 +51,15 @@ struct Scaled {
 struct Terms {
     gains: SmallMatrix<f32>,
     costs: Vec<Row<f32>>,
+}
+
+/// Observed over expected weight within all clusters, and between them.
+pub(crate) fn overall_rates(observed_inside: f64, expected_inside: f64, total: f64) -> [f64; 2] {
+    let outside = |inside: f64| (total - inside).max(0.0);
+    [
+        (observed_inside + 1.0) / (expected_inside + 1.0),
+        (outside(observed_inside) + 1.0) / (outside(expected_inside) + 1.0),
+    ]
 }
 
 impl MeanField {
@@ -82,11 +93,11 @@ impl MeanField {
         }
     }
 
-    /// Whether enough nodes are torn between clusters for a second sweep. The first alone moves no node.
+    /// Whether enough nodes are torn between clusters for the sweeps to matter.
     pub(super) fn can_move(level: &Level, labels: &[u32]) -> bool {
         let outward = level.outward(labels).into_iter().zip(&level.nodes);
         let torn = outward.filter(|(weight, node)| *weight > TORN * node.volume);
-        torn.count() as f64 >= TOLERANCE * labels.len() as f64
+        torn.count() as f64 >= WORTH_MOVING * labels.len() as f64
     }
 
     /// Refines labels that use all of `0..k`, and leaves no cluster empty.
@@ -179,11 +190,8 @@ impl MeanField {
     /// The ratio of observed to expected weight between every two clusters.
     fn rates(&self, observed: &Array2<f64>, volumes: &Array1<f64>, sign: Sign) -> Array2<f64> {
         let total = volumes.sum();
-        let (observed_inside, expected_inside) =
-            (observed.diag().sum(), volumes.dot(volumes) / total);
-        let inside = (observed_inside + 1.0) / (expected_inside + 1.0);
-        let between =
-            ((total - observed_inside).max(0.0) + 1.0) / ((total - expected_inside).max(0.0) + 1.0);
+        let [inside, between] =
+            overall_rates(observed.diag().sum(), volumes.dot(volumes) / total, total);
         let rate = |a: usize, b: usize| {
             let prior = if a == b { inside } else { between };
             (observed[[a, b]] + PRIOR_EDGES * prior)

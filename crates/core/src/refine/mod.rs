@@ -8,11 +8,13 @@ mod layer;
 mod mean_field;
 pub(crate) mod multilevel;
 mod polish;
+mod search;
 mod selection;
 mod starts;
 
 pub use backbone::Backbone;
 pub use layer::{Layer, Sign, UsedViews};
+pub(crate) use mean_field::overall_rates;
 pub(crate) use starts::spectral_starts;
 pub use starts::{EMBEDDING_TOLERANCE, Starts, Trust, embedding_goal, narrow_start, wide_start};
 
@@ -28,7 +30,7 @@ use multilevel::{Engine, Level, connected_parts};
 /// Without an embedding, the mean field runs on at most this many clusters, since a sweep costs `n·k²`.
 const MEAN_FIELD_CLUSTERS: usize = 128;
 
-/// Cycles in the search for communities; it usually ends by itself after one to three.
+/// The most cycles in a search; it usually ends by itself after one to three.
 const MAX_CYCLES: usize = 10;
 
 /// The settings of one refinement.

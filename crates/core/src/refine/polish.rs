@@ -75,3 +75,17 @@ pub(super) fn polish(level: &Level, mut labels: Vec<u32>, k: usize) -> Vec<u32> 
     renumber(&mut labels);
     labels
 }
+
+#[test]
+fn its_score_is_twice_that_of_the_candidates() {
+    let (graph, truth) = crate::generate::Planted::new(200, 4).graph().unwrap();
+    let between = graph
+        .csr()
+        .contract(truth.labels(), 4, crate::graph::Loops::Keep);
+    let evidence = super::Evidence::new(&[super::Layer::of(&graph)], truth.labels(), 4);
+    approx::assert_relative_eq!(
+        value(&between.view().to_dense()),
+        2.0 * evidence.score(),
+        max_relative = 1e-9
+    );
+}

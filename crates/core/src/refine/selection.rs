@@ -4,12 +4,11 @@ use rayon::prelude::*;
 
 use super::evidence::Evidence;
 use super::mean_field::MeanField;
-use super::multilevel::{Level, Modularity, merge};
-use super::polish::polish;
+use super::multilevel::Level;
 use super::{Layer, MEAN_FIELD_CLUSTERS, Refinement, Sign, Starts, Trust, is_dense};
 use crate::Result;
-use crate::fit::{Start, renumber};
-use crate::random::derive_seed;
+use crate::fit::Start;
+
 use crate::scores::Cut;
 
 /// An unrefined start competes at this share of its score. It wins where a few outlying weights
@@ -17,15 +16,6 @@ use crate::scores::Cut;
 const UNREFINED_SHARE: f64 = 0.9;
 /// Moving this share of the nodes destroys nothing.
 const HARMLESS_SHARE: f64 = 0.01;
-
-/// The search for k communities raises the resolution up to this, by at most so many doublings at
-/// once. A graph that has fewer even then is nearly complete.
-const MAX_RESOLUTION: f64 = 1024.0;
-const MAX_DOUBLINGS: u32 = 5;
-
-/// Searches are repeated until they have covered this many entries, but only so often.
-const SEARCHED_ENTRIES: usize = 50_000;
-const MAX_SEARCHES: usize = 4;
 
 pub(super) struct Candidate {
     pub(super) start: Start,
@@ -53,7 +43,7 @@ impl Refinement<'_> {
         };
         let level = (search || cut.is_some()).then(|| self.friends()).flatten();
         let searched = || match level.as_ref().filter(|_| search) {
-            Some(level) => self.searches(level, k, cut.unwrap_or(Cut::Normalized)),
+            Some(level) => self.searches(level, k, cut.unwrap_or(Cut::Normalized), own.trust),
             None => Ok(Vec::new()),
         };
         let refiner = |modelled: bool| match cut.zip(level.as_ref()) {
@@ -153,103 +143,5 @@ impl Refinement<'_> {
         } else {
             refined
         })
-    }
-
-    /// On a small graph one search is much a matter of luck, and several cost little.
-    fn searches(self, level: &Level, k: usize, cut: Cut) -> Result<Vec<(Start, Vec<u32>)>> {
-        let count = (SEARCHED_ENTRIES / level.graph.entry_count().max(1)).clamp(1, MAX_SEARCHES);
-        let search = |index: usize| {
-            let seed = if index == 0 {
-                self.seed
-            } else {
-                derive_seed(self.seed, index as u64)
-            };
-            Self { seed, ..self }.multilevel_starts(level, k, cut)
-        };
-        let found: Result<Vec<_>> = (0..count).into_par_iter().map(search).collect();
-        Ok(found?.concat())
-    }
-
-    /// Finds at least `k` communities, and merges them down to `k` in two ways.
-    fn multilevel_starts(
-        self,
-        level: &Level,
-        k: usize,
-        cut: Cut,
-    ) -> Result<Vec<(Start, Vec<u32>)>> {
-        let mut engine = self.engine(0);
-        let mut resolution = 1.0;
-        while resolution <= MAX_RESOLUTION {
-            let (communities, count) = engine.communities(level, resolution, 0)?;
-            if count >= k {
-                let coarse = level.contract(&communities, count);
-                let project = |merged: Vec<u32>| {
-                    communities
-                        .iter()
-                        .map(|&c| merged[c as usize])
-                        .collect::<Vec<_>>()
-                };
-                let even = || {
-                    let merged = merge(&coarse, k, Modularity::new(resolution, level.volume()));
-                    // The sum of several layers does not show the score that they are judged by.
-                    project(if self.layers.len() == 1 {
-                        polish(&coarse, merged, k)
-                    } else {
-                        merged
-                    })
-                };
-                let (even, thin) = rayon::join(even, || {
-                    let merged = merge(&coarse, k, cut);
-                    let on_border = coarse.boundary(&merged);
-                    self.lower_near_border(level, cut, project(merged), k, &communities, &on_border)
-                });
-                return Ok(vec![(Start::Modularity, even), (Start::Cut, thin?)]);
-            }
-            // The number of communities grows no faster than the resolution.
-            resolution *= f64::from(1 << (k / count).ilog2().clamp(1, MAX_DOUBLINGS));
-        }
-        Ok(Vec::new())
-    }
-
-    /// As [`lower`](Self::lower), but the `communities` that are not `on_border` move only whole.
-    /// In a long graph that leaves a small share of the nodes.
-    fn lower_near_border(
-        self,
-        level: &Level,
-        cut: Cut,
-        labels: Vec<u32>,
-        k: usize,
-        communities: &[u32],
-        on_border: &[bool],
-    ) -> Result<Vec<u32>> {
-        let group = |(&community, node): (&u32, u32)| {
-            if on_border[community as usize] {
-                on_border.len() as u32 + node
-            } else {
-                community
-            }
-        };
-        let mut groups: Vec<u32> = communities.iter().zip(0..).map(group).collect();
-        let count = renumber(&mut groups).len();
-        if 2 * count > groups.len() {
-            return self.lower(level, cut, labels, k);
-        }
-        let mut coarse = vec![0; count];
-        groups
-            .iter()
-            .zip(labels)
-            .for_each(|(&group, label)| coarse[group as usize] = label);
-        let lowered = self.lower(&level.contract(&groups, count), cut, coarse, k)?;
-        Ok(groups
-            .iter()
-            .map(|&group| lowered[group as usize])
-            .collect())
-    }
-
-    fn lower(self, level: &Level, cut: Cut, labels: Vec<u32>, k: usize) -> Result<Vec<u32>> {
-        let mut clustering = level.clustering(labels, k);
-        self.engine(1).cycle(level, cut, &mut clustering)?;
-        renumber(&mut clustering.labels);
-        Ok(clustering.labels)
     }
 }

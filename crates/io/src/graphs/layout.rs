@@ -6,7 +6,7 @@ use super::arcs::Kind;
 use super::roles::{Roles, ask_for_columns, check_signs, note_unasked, roles_by_name};
 use crate::error::{ErrorKind, Result, quote};
 use crate::report::{NoteKind, Report};
-use crate::text::{Record, TITLE_ROWS, column_named, fold, is_number};
+use crate::text::{Record, TITLE_ROWS, column_named, distinct, fold, is_number};
 use crate::{Column, Header, Reader};
 
 const ENDPOINTS: [[&str; 2]; 9] = [
@@ -64,12 +64,6 @@ pub(super) fn is_numeric(rows: &[Record<'_>], column: usize) -> bool {
         > rows.len()
 }
 
-pub(super) fn distinct<'a>(rows: &'a [Record<'_>], columns: &[usize]) -> HashSet<&'a str> {
-    rows.iter()
-        .flat_map(|row| columns.iter().map(|&column| row.field(column)))
-        .collect()
-}
-
 /// Whether the first row is pandas' default header `0,1,…`, and cannot be an edge like those below.
 fn is_numbered_header(rows: &[Record<'_>]) -> bool {
     let [first, body @ ..] = rows else {
@@ -110,7 +104,7 @@ impl<'a> Sample<'a> {
         if !names.is_empty()
             && data.iter().all(|row| row.width() == names.len() + 1)
             && distinct(data, &[0]).len() == data.len()
-            && self.has_row_index(data)
+            && self.has_unheaded_index(data)
         {
             names.insert(0, String::new());
         }
@@ -178,7 +172,7 @@ impl<'a> Sample<'a> {
 
     /// R's `write.table` numbers the rows in a column that its header leaves out. Unquoted decimal
     /// commas also make rows one field too long, but do not count upwards.
-    fn has_row_index(&self, data: &[Record<'_>]) -> bool {
+    fn has_unheaded_index(&self, data: &[Record<'_>]) -> bool {
         let numbers: Option<Vec<u64>> = data.iter().map(|row| row.field(0).parse().ok()).collect();
         numbers.is_some_and(|numbers| numbers.is_sorted() || self.reader.header.is_some())
     }

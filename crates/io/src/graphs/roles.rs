@@ -1,11 +1,11 @@
 //! Working out which column of an edge table is what.
 
 use super::arcs::Kind;
-use super::layout::{Sample, distinct, endpoint_pair, is_numeric, position};
+use super::layout::{Sample, endpoint_pair, is_numeric, position};
 use crate::Reader;
 use crate::error::{Error, ErrorKind, Result, quote};
 use crate::report::{NoteKind, Report};
-use crate::text::{Record, fold, is_number};
+use crate::text::{Record, distinct, fold, is_number};
 
 const WEIGHTS: [&str; 11] = [
     "weight",
@@ -67,7 +67,7 @@ fn is_time(rows: &[Record<'_>], column: usize) -> bool {
 
 /// Whether the rows count up from 0 before two columns of ids. A path also counts up, but its
 /// targets never recur, and whole weights take few values.
-fn is_indexed(rows: &[Record<'_>]) -> bool {
+fn counts_its_rows(rows: &[Record<'_>]) -> bool {
     let fits = |(at, row): (usize, &Record<'_>)| {
         row.field(0).parse() == Ok(at) && row.field(2).parse::<u64>().is_ok()
     };
@@ -152,7 +152,7 @@ impl Sample<'_> {
             }
             3 if given[0] == Some(None) && is_numeric(data, 2) => return Ok(plain),
             3 if is_time(data, 2) => "column 3 looks like a time, not a weight".to_owned(),
-            3 if is_indexed(data) => "column 1 looks like a row number".to_owned(),
+            3 if counts_its_rows(data) => "column 1 looks like a row number".to_owned(),
             3 if is_numeric(data, 2) => {
                 return Ok(Roles {
                     weight: Some(2),

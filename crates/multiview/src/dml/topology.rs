@@ -150,7 +150,7 @@ impl View {
                         .get(arc + ROWS_AHEAD)
                         .map_or(0, |&soon| soon as usize);
                     graph.prefetch_row(soon);
-prefetch(degrees, soon);
+                    prefetch(degrees, soon);
                     if !is_below(v as usize, u) {
                         continue;
                     }

@@ -349,3 +349,14 @@ fn one_mistyped_weight_takes_no_cluster() {
         }
     }
 }
+
+#[test]
+fn a_large_mesh_is_cut_at_its_seam() {
+    // The seam is neither in the middle nor along the order of the nodes.
+    let (width, left) = (250, |node: u32| node % 250 < 100);
+    let steps = (0..width * 160).flat_map(|u| [(u, u + 1), (u, u + width)]);
+    let inside = steps.filter(|&(u, v)| v < width * 160 && (v % width > 0 || v == u + width));
+    let edges = inside.map(|(u, v)| (u, v, if left(u) == left(v) { 1.0 } else { 0.01 }));
+    let truth = Partition::new((0..width * 160).map(|node| u32::from(!left(node))));
+    fits(&isolated(width * 160).with(edges), 2).for_each(|fit| assert!(fit.partition == truth));
+}

@@ -4,7 +4,8 @@ use rand::seq::SliceRandom;
 
 use super::links::Links;
 use super::objective::{Mass, Objective};
-use crate::fit::renumber;
+use crate::Real;
+use crate::fit::{UNASSIGNED, renumber};
 use crate::graph::{Csr, Loops};
 use crate::random::Random;
 
@@ -12,6 +13,9 @@ use crate::random::Random;
 const LEAST_RUNS: usize = 1024;
 /// Reading is no faster in longer runs.
 const LONGEST_RUN: usize = 256;
+
+/// An edge is strong from this share of its node's mean weight.
+const STRONG: f64 = 0.5;
 
 /// A graph without loops whose nodes stand for sets of the original nodes.
 #[derive(Clone, Debug)]
@@ -146,6 +150,42 @@ impl Level {
             .zip(graph.row_sums())
             .for_each(|(node, cut)| node.cut = cut);
         Self { graph, nodes }
+    }
+
+    /// Forms small groups without looking at any objective, as aggregation multigrid does (Vaněk,
+    /// Mandel and Brezina 1996): a node whose strong neighbours are all free takes them, and every
+    /// other node then joins its heaviest neighbour that has a group. Returns their number too.
+    pub(crate) fn patches(&self) -> (Vec<u32>, usize) {
+        let (mut groups, mut count) = (vec![UNASSIGNED; self.nodes.len()], 0);
+        for (i, node) in self.nodes.iter().enumerate() {
+            let least = STRONG * node.volume / self.graph.span(i).len() as f64;
+            let strong = self
+                .graph
+                .row(i)
+                .filter(|edge| edge.1 >= least)
+                .map(|edge| edge.0 as usize);
+            let patch = std::iter::once(i).chain(strong);
+            if patch.clone().all(|j| groups[j] == UNASSIGNED) {
+                patch.for_each(|j| groups[j] = count);
+                count += 1;
+            }
+        }
+        let joined = self.graph.map_rows(|i| match groups[i] {
+            UNASSIGNED => {
+                let pull = |(j, weight): (u32, f64)| {
+                    (weight.masked(groups[j as usize] != UNASSIGNED).to_bits(), j)
+                };
+                let (_, heaviest) = self
+                    .graph
+                    .row(i)
+                    .map(pull)
+                    .max()
+                    .expect("a neighbour was taken");
+                groups[heaviest as usize]
+            }
+            own => own,
+        });
+        (joined, count as usize)
     }
 
     /// Forms connected groups within the clusters, as Leiden's refinement phase does: each node

@@ -97,14 +97,8 @@ impl Engine<'_> {
         self.descend(&coarse, objective, clustering, vec![true; count], grouping)?;
 
         let boundary = coarse.boundary(&clustering.labels);
-        clustering.labels = groups
-            .iter()
-            .map(|&group| clustering.labels[group as usize])
-            .collect();
-        let awake = groups
-            .iter()
-            .map(|&group| boundary[group as usize])
-            .collect();
+        clustering.labels = project(&groups, &clustering.labels);
+        let awake = project(&groups, &boundary);
         level.moves(
             objective,
             clustering,
@@ -173,6 +167,11 @@ impl Engine<'_> {
         }
         Ok(connected_parts(&level.graph, &clustering.labels))
     }
+}
+
+/// Gives each node the value of its group.
+pub(crate) fn project<T: Copy>(groups: &[u32], values: &[T]) -> Vec<T> {
+    groups.iter().map(|&group| values[group as usize]).collect()
 }
 
 /// Splits each cluster into its connected parts, and returns their number too.

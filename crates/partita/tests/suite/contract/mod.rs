@@ -275,7 +275,7 @@ fn cgbc() {
 
 #[test]
 fn overlapping_groups() {
-    let raw = |k| OverlappingGroups::new(k).weights(partita::EdgeWeights::Raw);
+    let raw = |k| OverlappingGroups::new(k).edge_weights(partita::EdgeWeights::Raw);
     obeys_the_contract::<BipartiteGraph, _>(Count::Found, LARGE, raw);
     obeys_the_contract::<BipartiteGraph, _>(Count::Found, 10_000, OverlappingGroups::paper);
     obeys_the_contract::<BipartiteGraph, _>(Count::Found, 10_000, |k| {
