@@ -25,11 +25,8 @@ impl Pencil {
     /// `(L⁺ + D⁻)·x = λ·(L⁻ + D⁺)·x`, scaled by the total degrees.
     pub(crate) fn plain(layers: &[Layer], degrees: &[f64], error: f64) -> Self {
         let roots = inverse_roots(degrees, 0.0);
-        let [positive, negative] = [0, 1].map(|t| {
-            layers[t]
-                .graph
-                .map(|i, j, weight| weight * roots[i] * roots[j])
-        });
+        let [positive, negative] =
+            [0, 1].map(|t| layers[t].graph.scaled(&roots, &roots, |weight| weight));
         Self::new(&positive, &negative, roots, error)
     }
 
@@ -39,7 +36,7 @@ impl Pencil {
             let roots = inverse_roots(&layers[t].degrees, 0.0);
             layers[t]
                 .graph
-                .map(|i, j, weight| weight * roots[i] * roots[j] / 2.0)
+                .scaled(&roots, &roots, |weight| weight / 2.0)
         });
         Self::new(
             &positive,

@@ -46,7 +46,7 @@ pub(crate) struct RelationalFlags {
     /// Merge clusters by this rule instead, in quadratic time and memory
     #[arg(long, value_parser = one_of(LINKAGES), required_if_eq("picture", "dendrogram"))]
     linkage: Option<Linkage>,
-    /// The most bytes for a matrix of all pairs, or one level of the trees [default: 16 GiB]
+    /// The most bytes for a matrix of all pairs, or one attribute at one level of the trees [default: 16 GiB]
     #[arg(long, value_name = "N")]
     memory_limit: Option<u64>,
     #[command(flatten)]

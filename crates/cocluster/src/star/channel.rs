@@ -85,19 +85,20 @@ impl Channel {
                 let stretch =
                     self.stretch(self.counts.totals[labels[i] as usize] - self.degrees[i]);
                 let (panel, lane) = self.counts.cells.column(labels[i] as usize);
-                logs.extend(self.single.span(i).zip(self.single.row(i)).map(
-                    |(at, (j, weight))| {
-                        let soon = self.single.column_ahead(at);
-                        prefetch(panel, soon);
-                        prefetch(&self.sizes, soon);
-                        let others = (panel[j as usize].0[lane] - weight).max(0.0);
-                        lift(
-                            self.alpha + stretch * others,
-                            self.sizes[j as usize],
-                            weight,
-                        )
-                    },
-                ));
+                logs.extend(
+                    self.single
+                        .span(i)
+                        .zip(self.single.row_requesting(i, panel))
+                        .map(|(at, (j, weight))| {
+                            prefetch(&self.sizes, self.single.column_ahead(at));
+                            let others = (panel[j as usize].0[lane] - weight).max(0.0);
+                            lift(
+                                self.alpha + stretch * others,
+                                self.sizes[j as usize],
+                                weight,
+                            )
+                        }),
+                );
             }
             logs.resize(logs.len().next_multiple_of(LANES), 1.0);
             vectorized!(|simd| for values in logs.as_chunks_mut::<LANES>().0 {

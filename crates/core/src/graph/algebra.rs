@@ -133,10 +133,10 @@ impl Csr {
                 self.offsets(),
                 || Accumulator::new(columns),
                 |sums, i, out| {
-                    sums.extend(self.span(i).zip(self.row(i)).map(|(at, (j, factor))| {
-                        prefetch(other.columns(), self.column_ahead(at));
-                        (other.columns()[j as usize], factor)
-                    }));
+                    sums.extend(
+                        self.row_requesting(i, other.columns())
+                            .map(|(j, factor)| (other.columns()[j as usize], factor)),
+                    );
                     finish(sums, i, out);
                 },
             );
@@ -233,9 +233,11 @@ impl Csr {
             let mut table = vec![[0.0; STRANDS]; count * count];
             for i in ranges.iter().cloned().flatten() {
                 let sums = &mut table[labels[i] as usize * count..][..count];
-                self.row(i).enumerate().for_each(|(at, (j, weight))| {
-                    sums[labels[j as usize] as usize][at % STRANDS] += weight
-                });
+                self.row_requesting(i, labels)
+                    .enumerate()
+                    .for_each(|(at, (j, weight))| {
+                        sums[labels[j as usize] as usize][at % STRANDS] += weight
+                    });
             }
             table
         };

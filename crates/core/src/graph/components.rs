@@ -2,6 +2,10 @@
 
 use super::Csr;
 use crate::fit::renumber;
+use crate::kernel::prefetch;
+
+/// How many rows ahead the parents of the first neighbours are requested.
+const ROWS_AHEAD: usize = 16;
 
 /// Returns each node's connected component, numbered by first member, and their number.
 pub fn components(graph: &Csr) -> (Vec<u32>, usize) {
@@ -32,6 +36,11 @@ pub(crate) fn components_within(
     };
     for layer in layers {
         for i in 0..n {
+            layer
+                .columns_of((i + ROWS_AHEAD).min(n - 1))
+                .iter()
+                .take(2)
+                .for_each(|&j| prefetch(&parents, j as usize));
             link(&mut parents, i, layer.columns_of(i), 2);
         }
     }

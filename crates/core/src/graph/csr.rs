@@ -6,7 +6,7 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::SparseView;
-use super::scatter::{Entries, scatter};
+
 use crate::kernel::{
     LOOKAHEAD, Real, SCAN, prefetch, prefetch_all, reserved, split_by, work_ranges, zeroed,
 };
@@ -115,6 +115,20 @@ impl<T: Real> Csr<T> {
             .zip(self.values_of(row).iter().copied())
     }
 
+    /// As [`row`](Self::row), in a pass over the rows that looks up each column in `table`. What it
+    /// will look up soon is requested meanwhile.
+    #[inline(always)]
+    pub fn row_requesting<'a, U>(
+        &'a self,
+        row: usize,
+        table: &'a [U],
+    ) -> impl Iterator<Item = (u32, T)> + 'a {
+        self.span(row).zip(self.row(row)).map(move |(at, entry)| {
+            prefetch(table, self.column_ahead(at));
+            entry
+        })
+    }
+
     /// As [`row`](Self::row), but a row that does not exist is empty.
     pub fn row_or_empty(&self, row: u32) -> impl Iterator<Item = (u32, T)> + '_ {
         ((row as usize) < self.row_count())
@@ -216,6 +230,23 @@ impl<T: Real> Csr<T> {
         )
     }
 
+    /// `diag(left)·self·diag(right)`, with `round` applied to each entry.
+    pub fn scaled<U: Real>(
+        &self,
+        left: &[f64],
+        right: &[f64],
+        round: impl Fn(f64) -> U + Sync + Send,
+    ) -> Csr<U> {
+        self.refill(
+            || (),
+            |(), i, out| {
+                for (out, (j, value)) in out.iter_mut().zip(self.row_requesting(i, right)) {
+                    *out = round(value.to_f64() * (left[i] * right[j as usize]));
+                }
+            },
+        )
+    }
+
     /// The sum of each row.
     pub fn row_sums(&self) -> Vec<f64> {
         self.map_rows(|i| {
@@ -227,62 +258,21 @@ impl<T: Real> Csr<T> {
 
     /// The sum of each column.
     pub fn column_sums(&self) -> Vec<f64> {
-        let mut sums = vec![0.0; self.column_count()];
-        self.columns()
-            .iter()
-            .zip(self.values())
-            .for_each(|(&j, value)| sums[j as usize] += value.to_f64());
+        let mut sums = zeroed(self.column_count());
+        for (at, (&j, value)) in self.columns().iter().zip(self.values()).enumerate() {
+            prefetch(&sums, self.column_ahead(at + LOOKAHEAD));
+            sums[j as usize] += value.to_f64();
+        }
         sums
     }
 
     /// The product with one vector.
     pub fn times(&self, x: &[f64]) -> Vec<f64> {
         self.map_rows(|i| {
-            self.row(i)
+            self.row_requesting(i, x)
                 .map(|(j, value)| value.to_f64() * x[j as usize])
                 .sum()
         })
-    }
-
-    /// The pattern of the transpose, and the place of each of its entries among these.
-    pub fn transposed_places(&self) -> (Csr, Vec<usize>) {
-        let numbered: Csr = self.refill(
-            || (),
-            |(), i, out| {
-                out.iter_mut()
-                    .zip(self.span(i))
-                    .for_each(|(out, at)| *out = at as f64);
-            },
-        );
-        let numbered = numbered.transpose();
-        let mut places = reserved(self.entry_count());
-        places.par_extend(numbered.values().par_iter().map(|&at| at as usize));
-        (numbered, places)
-    }
-
-    /// The transpose, with sorted rows.
-    pub fn transpose(&self) -> Self {
-        let (offsets, (rows, values)) = scatter(self.column_count(), &Transposed(self), true);
-        Self::from_parts(self.row_count(), offsets, rows, values)
-    }
-}
-
-struct Transposed<'a, T>(&'a Csr<T>);
-
-impl<T: Real> Entries<T> for Transposed<'_, T> {
-    fn len(&self) -> usize {
-        self.0.entry_count()
-    }
-
-    #[inline(always)]
-    fn for_each(&self, items: Range<usize>, mut visit: impl FnMut(u32, u32, T)) {
-        // A row goes with its first entry.
-        let row_at = |item: usize| self.0.offsets().partition_point(|&offset| offset < item);
-        for i in row_at(items.start)..row_at(items.end) {
-            self.0
-                .row(i)
-                .for_each(|(j, value)| visit(j, i as u32, value));
-        }
     }
 }
 

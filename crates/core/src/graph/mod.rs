@@ -15,6 +15,7 @@ mod neighbors;
 mod petgraph;
 mod scatter;
 mod signed;
+mod transpose;
 mod undirected;
 
 pub use accumulator::Accumulator;

@@ -236,15 +236,24 @@ impl Spectral {
     }
 
     fn count_and_partition(&self, refinement: Refinement<'_>) -> Result<Fit<Partition>> {
-        let (layer, solver) = (&refinement.layers[0], self.seeded_solver());
-        let count = count_clusters(layer, self.max_k, &solver, refinement.monitor)?;
+        let capped = Layer::without_outliers(refinement.layers);
+        let counting = Refinement {
+            layers: capped.as_deref().unwrap_or(refinement.layers),
+            ..refinement
+        };
+        let count = count_clusters(
+            &counting.layers[0],
+            self.max_k,
+            &self.seeded_solver(),
+            refinement.monitor,
+        )?;
         if let Count::Exactly(k) = count {
             return self.partition(k, refinement);
         }
-        let mut fit = refinement.communities(1.0)?;
+        let mut fit = counting.communities(1.0)?;
         let modularity = fit.diagnostics.objective.take().unwrap_or(0.0);
         if let Count::UnlessWeighted(k) = count
-            && !beats_chance(modularity, refinement)?
+            && !beats_chance(modularity, counting)?
         {
             return self.partition(k, refinement);
         }

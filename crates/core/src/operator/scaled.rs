@@ -114,9 +114,7 @@ impl ScaledMatrix {
 
     fn round<T: Real>(&self) -> Rounded<T> {
         Rounded {
-            entries: self
-                .source
-                .map(|i, j, value| flush(self.left[i] * self.right[j] * value)),
+            entries: self.source.scaled(&self.left, &self.right, flush),
             diagonal: self
                 .diagonal
                 .as_ref()

@@ -5,11 +5,11 @@
 //! altogether. One panel of eigenvectors shows them at a fraction of the cost.
 
 use super::starts::{Trust, embedding_goal, wide_start};
-use super::{Layer, Refinement};
+use super::{Evidence, Layer, Refinement};
 use crate::Result;
 use crate::eigen::{Eigensolver, Ritz};
 use crate::graph::Csr;
-use crate::kernel::LANES;
+use crate::kernel::{CHUNK, LANES, map_chunks};
 use crate::methods::REGULARIZATION;
 use crate::operator::regularized_adjacency;
 use crate::random::derive_seed;
@@ -22,6 +22,8 @@ const EXPECTED_TRIANGLES: f64 = 8.0;
 
 /// Noise reaches to two standard deviations of the spectrum, and a little more if degrees vary.
 const BULK_EDGE: f64 = 2.1;
+/// The vector of one of a dozen even communities lives on 8% of the nodes, and that of a clique on few.
+const LEAST_SPREAD: f64 = 0.02;
 /// Rows that tell that deviation to about 1%.
 const SAMPLED_ROWS: u64 = 1000;
 
@@ -39,13 +41,40 @@ impl Refinement<'_> {
             embedding_goal(2, graph.row_count()),
         );
         let ritz: Ritz<f32> = solver.iterate(&operator, goal, None, self.monitor)?;
-        let noise = BULK_EDGE * spectral_deviation(&layer, tau);
+        let deviation = spectral_deviation(&layer, tau);
+        let noise = BULK_EDGE * deviation;
         let k = ritz.values.iter().filter(|&&value| value > noise).count();
         if !(2..LANES).contains(&k) || ritz.trust(k) != Trust::Sure {
             return Ok(None);
         }
-        Ok(Some((wide_start(&ritz, k, self.seed, self.monitor)?.1, k)))
+        let labels = wide_start(&ritz, k, self.seed, self.monitor)?.1;
+        // Small cliques stand clear too, and hide the communities behind them. And moves reach a
+        // modularity of about that deviation in mere noise (Reichardt and Bornholdt 2006).
+        let evidence = Evidence::new(&[layer], &labels, k);
+        let is_sound = evidence.modularity(1.0) > deviation && is_spread(&ritz, k);
+        Ok(is_sound.then_some((labels, k)))
     }
+}
+
+/// Whether each of the first `k` vectors lives on a good share of the nodes, by its participation ratio.
+fn is_spread(ritz: &Ritz<f32>, k: usize) -> bool {
+    let (vectors, n) = (&ritz.vectors, ritz.vectors.rows());
+    let fourths = map_chunks(n, CHUNK, |rows| {
+        let mut sums = [0.0; LANES];
+        for row in &vectors.panels()[0][rows] {
+            sums.iter_mut()
+                .zip(row.0)
+                .for_each(|(sum, x)| *sum += (x * x) * (x * x));
+        }
+        sums
+    });
+    let fourth = |lane: usize| {
+        fourths
+            .iter()
+            .map(|sums| f64::from(sums[lane]))
+            .sum::<f64>()
+    };
+    (0..k).all(|lane| fourth(lane).recip() >= LEAST_SPREAD * n as f64)
 }
 
 /// The same nodes for every seed, spread over the graph.

@@ -9,6 +9,8 @@ use crate::{Error, Result};
 
 /// At most one edge in so many can be an outlier.
 const EDGES_PER_OUTLIER: usize = 200;
+/// Fewer edges do not show what a usual weight is.
+const LEAST_EDGES: usize = 30;
 /// The tails of real counts seldom reach this far beyond the rest.
 const OUTLYING: f64 = 30.0;
 
@@ -77,37 +79,44 @@ impl Layer {
     /// views of a graph then have about the same say in their sum.
     pub fn balanced(&self) -> Self {
         let roots = inverse_roots(&self.degrees, self.mean_linked_degree());
-        let graph = self
-            .graph
-            .map(|i, j, weight| weight * (roots[i] * roots[j]));
+        self.with_graph(self.graph.scaled(&roots, &roots, |weight| weight))
+    }
+
+    /// Lowers each weight to 30 times what is left after its layer's few heaviest; `None` if that
+    /// changes nothing. One mistyped weight would otherwise take a cluster for its two ends.
+    pub fn without_outliers(layers: &[Self]) -> Option<Vec<Self>> {
+        let caps = Vec::from_iter(layers.iter().map(Self::cap));
+        let capped = |(layer, cap): (&Self, &Option<f64>)| match *cap {
+            Some(cap) => layer.with_graph(layer.graph.map(|_, _, weight| weight.min(cap))),
+            None => layer.clone(),
+        };
+        caps.iter()
+            .any(Option::is_some)
+            .then(|| layers.iter().zip(&caps).map(capped).collect())
+    }
+
+    fn cap(&self) -> Option<f64> {
+        let (weights, largest) = (self.graph.values(), self.graph.largest());
+        // Each edge has two entries.
+        let few = 2 * (weights.len() / 2).div_ceil(EDGES_PER_OUTLIER);
+        let heavy = weights
+            .iter()
+            .filter(|&&weight| weight * OUTLYING >= largest);
+        (weights.len() >= 2 * LEAST_EDGES && heavy.take(few + 1).count() <= few).then(|| {
+            OUTLYING
+                * *weights
+                    .to_vec()
+                    .select_nth_unstable_by(few, |a, b| b.total_cmp(a))
+                    .1
+        })
+    }
+
+    fn with_graph(&self, graph: Csr) -> Self {
         Self {
             degrees: graph.row_sums().into(),
             graph,
             ..*self
         }
-    }
-
-    /// Lowers each weight to [`OUTLYING`] times what is left after its layer's few heaviest, and says
-    /// whether any changed. One mistyped weight would otherwise take a cluster for its two ends.
-    pub(super) fn cap_outliers(layers: &mut [Self]) -> bool {
-        let mut capped = false;
-        for layer in layers {
-            let (weights, largest) = (layer.graph.values(), layer.graph.largest());
-            // Each edge has two entries.
-            let few = 2 * (weights.len() / EDGES_PER_OUTLIER / 2);
-            let heavy = weights
-                .iter()
-                .filter(|&&weight| weight * OUTLYING >= largest);
-            if few > 0 && heavy.take(few + 1).count() <= few {
-                let usual = *weights
-                    .to_vec()
-                    .select_nth_unstable_by(few, |a, b| b.total_cmp(a))
-                    .1;
-                let graph = layer.graph.map(|_, _, weight| weight.min(OUTLYING * usual));
-                (layer.degrees, layer.graph, capped) = (graph.row_sums().into(), graph, true);
-            }
-        }
-        capped
     }
 
     /// The weighted sum of the magnitudes of `layers`.

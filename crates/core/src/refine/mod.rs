@@ -65,55 +65,73 @@ impl Refinement<'_> {
     ) -> Result<Fit<Partition>> {
         in_pool(|| {
             report(self.monitor, Stage::Preparation, 0)?;
-            let signed = self.is_signed();
-            let backbone = if signed {
-                Backbone::linked(self.layers)
-            } else {
-                Backbone::major(self.layers, k)
+            let Some(layers) = &cut
+                .is_none()
+                .then(|| Layer::without_outliers(self.layers))
+                .flatten()
+            else {
+                return self.partition_as_it_is(k, cut, own_starts);
             };
-            let size = backbone.nodes().len();
-            let (mut diagnostics, mut labels, mut evidence) =
-                (Diagnostics::default(), Vec::new(), None);
-            if size <= k {
-                labels.extend(0..size as u32);
-            } else if k == 1 {
-                labels.resize(size, 0);
-            } else if signed || backbone.component_count() < k {
-                let mut layers = backbone.restrict_layers(self.layers);
-                let capped = cut.is_none() && Layer::cap_outliers(&mut layers);
-                let starts = own_starts(&backbone, &layers)?;
-                let best = Refinement {
-                    layers: &layers,
-                    ..self
-                }
-                .select(k, cut, &starts)?;
-                diagnostics = starts.into_diagnostics(best.start);
-                labels = best.labels;
-                evidence = (size == self.node_count() && !capped).then_some(best.evidence);
-            }
+            let mut fit = Refinement { layers, ..self }.partition_as_it_is(k, cut, own_starts)?;
+            let evidence = Evidence::new(self.layers, fit.partition.labels(), k);
+            fit.diagnostics.objective = Some(evidence.cut(Cut::Normalized));
+            Ok(fit)
+        })
+    }
 
-            let weigh = |partition: &Partition| Evidence::new(self.layers, partition.labels(), k);
-            let (mut partition, mut warnings) = backbone.complete(&labels, k);
-            let mut evidence = evidence.unwrap_or_else(|| weigh(&partition));
-            if !signed && k > 1 && backbone.linked_component_count() >= k {
-                // Small components can be the true clusters beside a large one without structure.
-                let whole = backbone.complete(&[], k);
-                let whole_evidence = weigh(&whole.0);
-                if labels.is_empty() || whole_evidence.modularity(1.0) > evidence.modularity(1.0) {
-                    ((partition, warnings), evidence) = (whole, whole_evidence);
-                    diagnostics = Diagnostics {
-                        start: Some(Start::Components),
-                        ..Diagnostics::default()
-                    };
-                }
+    fn partition_as_it_is(
+        self,
+        k: usize,
+        cut: Option<Cut>,
+        own_starts: impl FnOnce(&Backbone, &[Layer]) -> Result<Starts>,
+    ) -> Result<Fit<Partition>> {
+        let signed = self.is_signed();
+        let backbone = if signed {
+            Backbone::linked(self.layers)
+        } else {
+            Backbone::major(self.layers, k)
+        };
+        let size = backbone.nodes().len();
+        let (mut diagnostics, mut labels, mut evidence) =
+            (Diagnostics::default(), Vec::new(), None);
+        if size <= k {
+            labels.extend(0..size as u32);
+        } else if k == 1 {
+            labels.resize(size, 0);
+        } else if signed || backbone.component_count() < k {
+            let layers = backbone.restrict_layers(self.layers);
+            let starts = own_starts(&backbone, &layers)?;
+            let best = Refinement {
+                layers: &layers,
+                ..self
             }
-            diagnostics.objective = Some(evidence.cut(cut.unwrap_or(Cut::Normalized)));
-            evidence.weigh_views(&mut diagnostics);
-            diagnostics.warnings.extend(warnings);
-            Ok(Fit {
-                partition,
-                diagnostics,
-            })
+            .select(k, cut, &starts)?;
+            diagnostics = starts.into_diagnostics(best.start);
+            labels = best.labels;
+            evidence = (size == self.node_count()).then_some(best.evidence);
+        }
+
+        let weigh = |partition: &Partition| Evidence::new(self.layers, partition.labels(), k);
+        let (mut partition, mut warnings) = backbone.complete(&labels, k);
+        let mut evidence = evidence.unwrap_or_else(|| weigh(&partition));
+        if !signed && k > 1 && backbone.linked_component_count() >= k {
+            // Small components can be the true clusters beside a large one without structure.
+            let whole = backbone.complete(&[], k);
+            let whole_evidence = weigh(&whole.0);
+            if labels.is_empty() || whole_evidence.modularity(1.0) > evidence.modularity(1.0) {
+                ((partition, warnings), evidence) = (whole, whole_evidence);
+                diagnostics = Diagnostics {
+                    start: Some(Start::Components),
+                    ..Diagnostics::default()
+                };
+            }
+        }
+        diagnostics.objective = Some(evidence.cut(cut.unwrap_or(Cut::Normalized)));
+        evidence.weigh_views(&mut diagnostics);
+        diagnostics.warnings.extend(warnings);
+        Ok(Fit {
+            partition,
+            diagnostics,
         })
     }
 

@@ -20,7 +20,7 @@ const MAX_DOUBLINGS: u32 = 5;
 const SEARCHED_ENTRIES: usize = 50_000;
 const MAX_SEARCHES: usize = 4;
 
-/// Clusters of this many nodes are hundreds of patches, and so lose nothing by being made of them.
+/// Clusters of this many nodes are hundreds of patches, so their borders are still fine.
 const PATCHED_CLUSTER: usize = 2000;
 
 impl Refinement<'_> {

@@ -34,6 +34,9 @@ enum Refiner<'a> {
 impl Refinement<'_> {
     /// Refines every start and returns the best result; the earliest on a tie.
     pub(super) fn select(self, k: usize, cut: Option<Cut>, own: &Starts) -> Result<Candidate> {
+        if own.trust == Trust::Exact {
+            return self.refine(own.labels[0].0, &own.labels[0].1, k, &Refiner::Nothing);
+        }
         let (signed, dense) = (self.is_signed(), is_dense(self.layers));
         // Foes have no part in the search, only in the refinement, which a dense graph goes without.
         let search = if signed && dense {

@@ -57,6 +57,8 @@ pub enum Trust {
     Fair,
     /// No multilevel search is needed.
     Sure,
+    /// They fit every edge, and are not even refined.
+    Exact,
 }
 
 /// The goal of a solve whose leading `k` vectors become labels.

@@ -133,16 +133,25 @@ pub(super) fn for_each_row(
         Ok::<_, crate::Error>(())
     };
     let (mut fields, mut repeats) = (Vec::new(), Tally::default());
-    while let Some(line) = records.next_raw(&mut fields)? {
-        if fields.len() < least || fields[least..].iter().any(|field| !clean(field).is_empty()) {
-            return Err(ErrorKind::BadRow.at(
+    let mut next_row = |fields: &mut Vec<_>| {
+        let line = records.next_raw(fields)?;
+        let fits =
+            fields.len() >= least && fields[least..].iter().all(|field| clean(field).is_empty());
+        match line {
+            Some(line) if !fits => Err(ErrorKind::BadRow.at(
                 line,
                 format_args!(
                     "this row has {} fields, but the table has {least}",
                     fields.len()
                 ),
-            ));
+            )),
+            _ => Ok(line),
         }
+    };
+    // Rows that come before a bad one have their errors first.
+    while let Some(line) =
+        next_row(&mut fields).or_else(|error| flush(&mut lines, &mut cells).and(Err(error)))?
+    {
         if fields
             .iter()
             .zip(&header.fields)

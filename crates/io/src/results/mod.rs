@@ -234,6 +234,12 @@ impl Clustered<'_> {
                 Warning::IsolatedLeaves { relation, nodes } => {
                     self.leaves().nth(*relation).map(|side| list(side, nodes))
                 }
+                Warning::Ungrouped { rows, .. } if !rows.is_empty() => {
+                    Some(list(&self.nodes, rows))
+                }
+                Warning::Ungrouped { columns, .. } => {
+                    self.leaves().next().map(|side| list(side, columns))
+                }
                 Warning::EmptyView { view } => self.view_names.get(*view).map(|name| quote(name)),
                 _ => None,
             };

@@ -1,6 +1,6 @@
 //! The sweeps that take strengths and couplings to their steady state.
 
-use partita_core::toolkit::{CHUNK, Csr, Layer, map_chunks, prefetch, report};
+use partita_core::toolkit::{CHUNK, Csr, Layer, map_chunks, report};
 use partita_core::{Monitor, Real, Result, Stage};
 
 use super::couplings::Couplings;
@@ -190,9 +190,10 @@ fn adapt(view: &View, old: &Csr, [outward, inward]: [&Csr; 2], rate: f64) -> Csr
     old.refill(
         || (),
         |(), u, out| {
-            old.span(u)
-                .for_each(|arc| prefetch(&means, old.column_ahead(arc)));
-            for ((out, slot), (v, strength)) in out.iter_mut().zip(view.slots_of(u)).zip(old.row(u))
+            for ((out, slot), (v, strength)) in out
+                .iter_mut()
+                .zip(view.slots_of(u))
+                .zip(old.row_requesting(u, &means))
             {
                 let both = relative(outward.values_of(u)[slot], means[u])
                     + relative(inward.values_of(u)[slot], means[v as usize]);

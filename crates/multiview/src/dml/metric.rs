@@ -153,7 +153,7 @@ impl LearnedMetric {
                 |(), u, out| {
                     for ((out, (v, weight)), strength) in out
                         .iter_mut()
-                        .zip(layer.graph.row(u))
+                        .zip(layer.graph.row_requesting(u, &scales))
                         .zip(strengths.values_of(u))
                     {
                         *out = weight * (floor + strength) * (scales[u] * scales[v as usize]);

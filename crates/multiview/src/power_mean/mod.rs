@@ -308,6 +308,7 @@ impl PowerMean {
                 .collect();
             fit
         } else {
+            let layers = Layer::without_outliers(&layers).unwrap_or(layers);
             let refined: Vec<Layer> = layers
                 .iter()
                 .map(|layer| {

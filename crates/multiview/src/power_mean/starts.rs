@@ -18,6 +18,9 @@ const ROWS_PER_VECTOR: usize = 4;
 /// only if they break less than this share of the weight that it breaks.
 const CHALLENGE: f64 = 0.5;
 
+/// A smaller share of the nodes is a speck, and setting it apart is no answer even if it breaks nothing.
+const LEAST_FACTION: f64 = 0.01;
+
 impl PowerMean {
     pub(super) fn starts(
         &self,
@@ -45,13 +48,7 @@ impl PowerMean {
             starts
                 .labels
                 .extend(spread_labels(&layers, self.k).map(|labels| (Start::Spread, labels)));
-            let rivals = starts.labels.split_off(1);
-            let bar = CHALLENGE * frustration(&layers, &starts.labels[0].1);
-            starts.labels.extend(
-                rivals
-                    .into_iter()
-                    .filter(|(_, labels)| frustration(&layers, labels) < bar),
-            );
+            keep_plausible(&mut starts, &layers, self.k);
         }
         Ok(starts)
     }
@@ -130,4 +127,30 @@ impl PowerMean {
             diagnostics,
         })
     }
+}
+
+/// Keeps a start that no edge contradicts if there is one, and otherwise the first and its challengers.
+fn keep_plausible(starts: &mut Starts, layers: &[Layer], k: usize) {
+    let broken = Vec::from_iter(
+        starts
+            .labels
+            .iter()
+            .map(|(_, labels)| frustration(layers, labels)),
+    );
+    let is_exact = |&at: &usize| {
+        let (labels, mut sizes) = (&starts.labels[at].1, vec![0.0; k]);
+        labels
+            .iter()
+            .for_each(|&label| sizes[label as usize] += 1.0);
+        broken[at] == 0.0
+            && sizes
+                .iter()
+                .all(|&size| size >= LEAST_FACTION * labels.len() as f64 && size > 1.0)
+    };
+    if let Some(exact) = (0..broken.len()).find(is_exact) {
+        (starts.labels, starts.trust) = (vec![starts.labels.swap_remove(exact)], Trust::Exact);
+        return;
+    }
+    let mut kept = (0..broken.len()).map(|at| at == 0 || broken[at] < CHALLENGE * broken[0]);
+    starts.labels.retain(|_| kept.next() == Some(true));
 }

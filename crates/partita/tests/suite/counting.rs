@@ -85,3 +85,19 @@ fn leiden_finds_a_few_weak_communities_in_a_large_graph() {
     let found = Leiden::new().fit(&graph).unwrap().partition;
     assert!(partita::scores::ari(found.labels(), truth.labels()).unwrap() > 0.7);
 }
+
+#[test]
+fn small_cliques_do_not_hide_the_communities_of_a_large_graph() {
+    let (graph, _) = Planted::new(40_000, 100)
+        .degree(8.0)
+        .mixing(0.6)
+        .graph()
+        .unwrap();
+    let shape = isolated(40_000).with(graph.edges()) + clique(6).copies(3);
+    let modularity = Leiden::new()
+        .fit(&shape.graph())
+        .unwrap()
+        .diagnostics
+        .objective;
+    assert!(modularity.unwrap() > 0.3, "{modularity:?}");
+}

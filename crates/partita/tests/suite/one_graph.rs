@@ -360,3 +360,8 @@ fn a_large_mesh_is_cut_at_its_seam() {
     let truth = Partition::new((0..width * 160).map(|node| u32::from(!left(node))));
     fits(&isolated(width * 160).with(edges), 2).for_each(|fit| assert!(fit.partition == truth));
 }
+
+#[test]
+fn one_mistyped_weight_makes_no_component_minor() {
+    splits_into(&(barbell(8) + clique(8)).with([(16, 17, 1e6)]), &[8; 3]);
+}

@@ -103,6 +103,21 @@ fn foreign_keys_and_labels_make_relations() {
 }
 
 #[test]
+fn long_tables_lose_no_row() {
+    let schema = "target = 'a'\n[entity.a]\nkey = 'id'\n[relation.r]\ncolumns = ['x', 'y']\ntypes = ['a', 'a']";
+    let pairs =
+        Vec::from_iter((0..20_000).map(|at| [format!("p{}", at % 9000), format!("p{}", at / 2)]));
+    let rows: String = pairs.iter().map(|pair| pair.join(",") + "\n").collect();
+    let data = read([
+        ("schema.toml", schema),
+        ("a.csv", "id\np0\n"),
+        ("r.csv", &format!("x,y\n{rows}")),
+    ])
+    .unwrap();
+    assert!(data.graph.hyperedges("r").unwrap().eq(pairs));
+}
+
+#[test]
 fn keys_that_became_floats_still_match() {
     let schema = "target = 'a'\n[entity.a]\nkey = 'id'\n[relation.r]\ncolumns = ['x', 'y']\ntypes = ['a', 'a']";
     assert_eq!(
@@ -136,6 +151,7 @@ fn errors_name_the_file_and_the_line() {
         ("person.csv", "id,age\na,1\n", "line 1", "years"),
         ("person.csv", "id,years\na,1\nb\n", "line 3", "1 fields"),
         ("person.csv", "id,years\na,1\na,2\n", "line 3", "twice"),
+        ("person.csv", "id,years\na,1\na,2\nb\n", "line 3", "twice"),
         ("person.csv", "id,years\n,1\n", "line 2", "empty"),
         ("person.csv", "id,years\na,inf\n", "line 2", "inf"),
         ("person.csv", "id,years\na,1\nTotal,1\n", "line 3", "totals"),

@@ -90,6 +90,8 @@ fn two_factions_that_no_edge_contradicts_are_found() {
         apart,
         clique(2).copies(6).times(-1.0),
         signed(path(100), &|node| node / 10 % 2),
+        signed(path(500), &|node| u32::from(node % 50 == 7)),
+        signed(grid.clone(), &|node| u32::from(node * node % 11 == 0)),
         signed(grid, &|node| (node / 150 + node % 30 / 5) % 2),
     ] {
         let graph = SignedGraph::from_edges(shape.nodes as usize, shape.edges).unwrap();

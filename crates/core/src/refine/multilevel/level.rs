@@ -14,8 +14,8 @@ const LEAST_RUNS: usize = 1024;
 /// Reading is no faster in longer runs.
 const LONGEST_RUN: usize = 256;
 
-/// An edge is strong from this share of its node's mean weight.
-const STRONG: f64 = 0.5;
+/// An edge is strong from this share of its node's mean weight. At 0.5, patches cross mild borders.
+const STRONG: f64 = 0.9;
 
 /// A graph without loops whose nodes stand for sets of the original nodes.
 #[derive(Clone, Debug)]

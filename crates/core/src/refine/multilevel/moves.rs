@@ -49,7 +49,7 @@ impl Level {
             clustering.clusters.len() + self.nodes.len(),
         );
         // Simultaneous moves leave the cuts slightly off, which only modularity can bear: its gains
-        // need none, and its total only decides when to stop.
+        // need none, and its total, off by about 1%, only steers the passes.
         let in_waves = O::FREE_COUNT
             && self.nodes.len() >= WAVE_NODES
             && self.graph.entry_count() >= WAVE_ENTRIES;

@@ -1,0 +1,52 @@
+//! Transposing a sparse matrix.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+use super::Csr;
+use super::scatter::{Entries, scatter};
+use crate::kernel::{Real, reserved};
+
+impl<T: Real> Csr<T> {
+    /// The pattern of the transpose, and the place of each of its entries among these.
+    pub fn transposed_places(&self) -> (Csr, Vec<usize>) {
+        let numbered: Csr = self.refill(
+            || (),
+            |(), i, out| {
+                out.iter_mut()
+                    .zip(self.span(i))
+                    .for_each(|(out, at)| *out = at as f64);
+            },
+        );
+        let numbered = numbered.transpose();
+        let mut places = reserved(self.entry_count());
+        places.par_extend(numbered.values().par_iter().map(|&at| at as usize));
+        (numbered, places)
+    }
+
+    /// The transpose, with sorted rows.
+    pub fn transpose(&self) -> Self {
+        let (offsets, (rows, values)) = scatter(self.column_count(), &Transposed(self), true);
+        Self::from_parts(self.row_count(), offsets, rows, values)
+    }
+}
+
+struct Transposed<'a, T>(&'a Csr<T>);
+
+impl<T: Real> Entries<T> for Transposed<'_, T> {
+    fn len(&self) -> usize {
+        self.0.entry_count()
+    }
+
+    #[inline(always)]
+    fn for_each(&self, items: Range<usize>, mut visit: impl FnMut(u32, u32, T)) {
+        // A row goes with its first entry.
+        let row_at = |item: usize| self.0.offsets().partition_point(|&offset| offset < item);
+        for i in row_at(items.start)..row_at(items.end) {
+            self.0
+                .row(i)
+                .for_each(|(j, value)| visit(j, i as u32, value));
+        }
+    }
+}
