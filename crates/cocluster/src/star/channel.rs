@@ -4,7 +4,7 @@
 //! Here `size_j` is the leaf's weight plus `α`, and `x_jc = (α + W·N_jc/W_c)/size_j` is its *lift*
 //! in the cluster, from the weight `N_jc` between the two, that of the cluster and that of all.
 
-use partita_core::toolkit::{Block, CHUNK, Csr, Lanes, Update, into_rows, prefetch, vectorized};
+use partita_core::toolkit::{Block, CHUNK, Csr, Lanes, Update, into_rows, vectorized};
 use partita_core::{LANES, Row};
 use rayon::prelude::*;
 
@@ -85,20 +85,16 @@ impl Channel {
                 let stretch =
                     self.stretch(self.counts.totals[labels[i] as usize] - self.degrees[i]);
                 let (panel, lane) = self.counts.cells.column(labels[i] as usize);
-                logs.extend(
-                    self.single
-                        .span(i)
-                        .zip(self.single.row_requesting(i, panel))
-                        .map(|(at, (j, weight))| {
-                            prefetch(&self.sizes, self.single.column_ahead(at));
-                            let others = (panel[j as usize].0[lane] - weight).max(0.0);
-                            lift(
-                                self.alpha + stretch * others,
-                                self.sizes[j as usize],
-                                weight,
-                            )
-                        }),
-                );
+                let sizes = self
+                    .single
+                    .row_requesting(i, &self.sizes)
+                    .map(|(j, _)| self.sizes[j as usize]);
+                logs.extend(self.single.row_requesting(i, panel).zip(sizes).map(
+                    |((j, weight), size)| {
+                        let others = (panel[j as usize].0[lane] - weight).max(0.0);
+                        lift(self.alpha + stretch * others, size, weight)
+                    },
+                ));
             }
             logs.resize(logs.len().next_multiple_of(LANES), 1.0);
             vectorized!(|simd| for values in logs.as_chunks_mut::<LANES>().0 {

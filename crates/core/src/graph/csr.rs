@@ -11,6 +11,9 @@ use crate::kernel::{
     LOOKAHEAD, Real, SCAN, prefetch, prefetch_all, reserved, split_by, work_ranges, zeroed,
 };
 
+/// Look-ups in a smaller table overlap well enough by themselves, and requests only cost.
+const NEAR_BYTES: usize = 3 << 20;
+
 /// Where the entries are. Matrices that differ only in their values share it.
 #[derive(Debug, PartialEq)]
 struct Pattern {
@@ -124,7 +127,9 @@ impl<T: Real> Csr<T> {
         table: &'a [U],
     ) -> impl Iterator<Item = (u32, T)> + 'a {
         self.span(row).zip(self.row(row)).map(move |(at, entry)| {
-            prefetch(table, self.column_ahead(at));
+            if size_of_val(table) > NEAR_BYTES {
+                prefetch(table, self.column_ahead(at));
+            }
             entry
         })
     }

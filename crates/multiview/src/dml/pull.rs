@@ -19,6 +19,10 @@ const ADJACENT: u32 = 1 << 31;
 /// More slots come mostly from beyond the second-level cache.
 const CACHED_BYTES: usize = 2 << 20;
 
+/// The first request for a panel waits for its address to be translated. So many are made together,
+/// so that they wait together.
+pub(super) const BURST: usize = 16;
+
 /// The neighbours through which each node passes on influence, in precision `T`.
 pub(super) struct Panels<T> {
     offsets: Vec<usize>,
@@ -164,25 +168,30 @@ impl<T: Real> Panels<T> {
         let (target, own_total, mut expected) = (v as u32, slots[v].total, 0.0);
         let is_large = size_of_val(slots) > CACHED_BYTES;
         for (arc, (y, link)) in fused.span(v).zip(fused.row(v)) {
-            // These reach into the next target's row.
+            // These reach into the next targets' rows.
             let ahead = |arcs: usize| fused.columns().get(arc + arcs).copied().unwrap_or(0);
-            prefetch(&self.offsets, ahead(16) as usize);
+            if arc % BURST == 0 {
+                for arcs in BURST..2 * BURST {
+                    prefetch(&self.offsets, ahead(arcs + BURST) as usize);
+                    prefetch(self.panel(ahead(arcs)), 0);
+                }
+            }
             prefetch_all(self.panel(ahead(8)));
             prefetch(slots, y as usize);
 
+            if is_large {
+                self.panel(ahead(3))
+                    .iter()
+                    .for_each(|soon| prefetch(slots, soon.node as usize));
+            }
+
             let (link, mut part) = (T::from_f64(link), T::default());
-            // Requests that are spread over the work overlap with it; a burst of them would stall.
-            let mut soon = if is_large { self.panel(ahead(2)) } else { &[] }.iter();
             for member in self.panel(y) {
-                if let Some(soon) = soon.next() {
-                    prefetch(slots, soon.node as usize);
-                }
                 let slot = &mut slots[member.node as usize];
                 let term = (link + member.strength) / (own_total + slot.total);
                 part += slot.popularity * term;
                 (slot.likeness, slot.target) = (slot.likeness_to(target) + term, target);
             }
-            soon.for_each(|soon| prefetch(slots, soon.node as usize));
             expected += part.to_f64();
         }
         // A neighbour is as like `v` as their edge is strong, and `v` itself does not count.

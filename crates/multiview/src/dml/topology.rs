@@ -7,6 +7,7 @@ use partita_core::{Monitor, Real, Result, Stage};
 use rayon::prelude::*;
 
 use super::Rule;
+use super::pull::BURST;
 
 /// How many arcs ahead the row of a neighbour is requested.
 const ROWS_AHEAD: usize = 8;
@@ -144,6 +145,12 @@ impl View {
                 }
                 for (arc, (out, (v, weight))) in graph.span(u).zip(out.iter_mut().zip(graph.row(u)))
                 {
+                    if arc % BURST == 0 {
+                        for &soon in graph.columns().iter().skip(arc + BURST).take(BURST) {
+                            prefetch(graph.columns_of(soon as usize), 0);
+                            prefetch(graph.values_of(soon as usize), 0);
+                        }
+                    }
                     prefetch(graph.offsets(), graph.column_ahead(arc));
                     let soon = graph
                         .columns()
