@@ -237,7 +237,7 @@ impl Channel {
     }
 
     /// Maps each row with the log-likelihood of its edges in its own cluster.
-    fn map_own_likelihoods<R: Send + Clone + Default>(
+    fn map_own_likelihoods<R: Send>(
         &self,
         labels: &[u32],
         map: impl Fn(usize, f64) -> R + Sync,

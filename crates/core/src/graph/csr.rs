@@ -6,7 +6,6 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use super::SparseView;
-
 use crate::kernel::{
     LOOKAHEAD, Real, SCAN, prefetch, prefetch_all, reserved, split_by, work_ranges, zeroed,
 };

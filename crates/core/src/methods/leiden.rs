@@ -11,8 +11,8 @@ use crate::refine::{Layer, Refinement, UsedViews};
 /// It follows Leiden (Traag, Waltman and van Eck 2019), and repeats its cycles until modularity
 /// stops rising. Our additions are a last pass under a block model, which corrects the nodes at
 /// the borders, and a start from eigenvectors where a large graph has just a few communities and no
-/// triangles to find them by. Several views are first balanced, so that their units carry no vote. Time and memory
-/// are linear in the edges.
+/// triangles to find them by. Several views are first balanced, so that their units carry no vote.
+/// Time and memory are linear in the edges.
 ///
 /// Modularity joins small clusters of a large graph, and finds clusters even in noise. Raise the
 /// [`resolution`](Self::resolution) against the first; [`Spectral::auto`](crate::Spectral::auto)

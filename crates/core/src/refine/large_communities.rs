@@ -24,7 +24,7 @@ const EXPECTED_TRIANGLES: f64 = 8.0;
 const BULK_EDGE: f64 = 2.1;
 /// The vector of one of a dozen even communities lives on 8% of the nodes, and that of a clique on few.
 const LEAST_SPREAD: f64 = 0.02;
-/// Rows that tell that deviation to about 1%.
+/// Rows that tell the deviation of the spectrum to about 1%.
 const SAMPLED_ROWS: u64 = 1000;
 
 impl Refinement<'_> {

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::multilevel::{Level, Modularity, merge, project};
+use super::multilevel::{Level, Modularity, group_labels, merge, project};
 use super::polish::polish;
 use super::{MAX_CYCLES, Refinement, Trust};
 use crate::Result;
@@ -125,19 +125,16 @@ impl Refinement<'_> {
         if 2 * count > groups.len() {
             return self.lower(level, cut, labels, k);
         }
-        let mut coarse = vec![0; count];
-        groups
-            .iter()
-            .zip(labels)
-            .for_each(|(&group, label)| coarse[group as usize] = label);
-        let (small, mut lowered) = (level.contract(&groups, count), coarse);
+        let small = level.contract(&groups, count);
+        let mut lowered = group_labels(&groups, count, &labels);
         // Each cycle forms other groups, and these all cost less than half of one on the whole level.
         for cycle in 0..(groups.len() / count / 2).min(MAX_CYCLES) {
             let seed = derive_seed(self.seed, cycle as u64);
             let next = Self { seed, ..self }.lower(&small, cut, lowered.clone(), k)?;
-            if next == std::mem::replace(&mut lowered, next.clone()) {
+            if next == lowered {
                 break;
             }
+            lowered = next;
         }
         Ok(project(&groups, &lowered))
     }

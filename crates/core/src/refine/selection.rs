@@ -8,7 +8,6 @@ use super::multilevel::Level;
 use super::{Layer, MEAN_FIELD_CLUSTERS, Refinement, Sign, Starts, Trust, is_dense};
 use crate::Result;
 use crate::fit::Start;
-
 use crate::scores::Cut;
 
 /// An unrefined start competes at this share of its score. It wins where a few outlying weights

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use partita_core::NodeNames;
+use partita_core::toolkit::in_pool;
 use partita_relational::{HypergraphBuilder, Vertex};
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::Loaded;
-use partita_core::toolkit::in_pool;
-
 use super::table::{Row, Rows, for_each_row};
 use crate::error::{ErrorKind, Result, quote};
 use crate::report::{NoteKind, Tally};

@@ -7,7 +7,6 @@ use std::borrow::Cow;
 
 use foldhash::HashSet;
 use rayon::prelude::*;
-
 use wide::u8x16;
 
 use super::clean;

@@ -88,12 +88,7 @@ impl Engine<'_> {
             return Ok(());
         }
         let coarse = level.contract(&groups, count);
-        let mut labels = vec![0; count];
-        groups
-            .iter()
-            .zip(&clustering.labels)
-            .for_each(|(&group, &label)| labels[group as usize] = label);
-        clustering.labels = labels;
+        clustering.labels = group_labels(&groups, count, &clustering.labels);
         self.descend(&coarse, objective, clustering, vec![true; count], grouping)?;
 
         let boundary = coarse.boundary(&clustering.labels);
@@ -167,6 +162,16 @@ impl Engine<'_> {
         }
         Ok(connected_parts(&level.graph, &clustering.labels))
     }
+}
+
+/// Gives each of the `count` groups the label that its nodes share.
+pub(crate) fn group_labels(groups: &[u32], count: usize, labels: &[u32]) -> Vec<u32> {
+    let mut shared = vec![0; count];
+    groups
+        .iter()
+        .zip(labels)
+        .for_each(|(&group, &label)| shared[group as usize] = label);
+    shared
 }
 
 /// Gives each node the value of its group.
