@@ -22,7 +22,7 @@ pub struct StarClusters {
 /// centre (Gao, Liu, Zheng, Cheng and Ma 2005).
 ///
 /// The default is our own. It damps each relation's weights and removes their unit, embeds the
-/// centre by `2k − 1` regularised vectors that all relations share, and runs k-means. It then
+/// centre by up to `2k − 1` regularised vectors that all relations share, and runs k-means. It then
 /// refines under a mixture of multinomials, which silences a relation that is noise. The view
 /// weights are each relation's share of what the clusters explain. Time is
 /// `O(edges·k + centres·k²)`, and memory `O(edges + nodes·k)`.

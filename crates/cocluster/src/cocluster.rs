@@ -18,9 +18,9 @@ const NEGLIGIBLE: f64 = 1e-12;
 /// Clusters the rows and the columns of a matrix together: documents and words, or users and items.
 ///
 /// The default is [`Cgbc`](crate::Cgbc)'s on one relation. It damps the weights, embeds the rows by
-/// `2k − 1` regularised singular vectors, runs k-means, and refines under a mixture of multinomials.
-/// Each column then joins the cluster to which it has the most weight beyond chance. Time is
-/// `O(edges·k + rows·k²)`, and memory `O(edges + nodes·k)`.
+/// up to `2k − 1` regularised singular vectors, runs k-means, and refines under a mixture of
+/// multinomials. Each column then joins the cluster to which it has the most weight beyond chance.
+/// Time is `O(edges·k + rows·k²)`, and memory `O(edges + nodes·k)`.
 ///
 /// The reported eigenvalues are the squares of those singular values, without the trivial one.
 ///

@@ -1,7 +1,7 @@
 //! The weight between each leaf and each cluster of the centre.
 
 use partita_core::ndarray::{Array2, Axis};
-use partita_core::toolkit::{Block, CHUNK, Csr, UNASSIGNED, prefetch};
+use partita_core::toolkit::{Block, CHUNK, Csr, Lanes, UNASSIGNED, prefetch, vectorized};
 use partita_core::{KMeans, Monitor, Result};
 use rayon::prelude::*;
 
@@ -44,6 +44,17 @@ impl Counts {
             sum += weight;
         }
         self.totals[cluster as usize] += sign * sum;
+    }
+
+    /// The sum of each row.
+    pub(super) fn leaf_sums(&self) -> Vec<f32> {
+        let mut sums = vec![0.0; self.cells.rows()];
+        vectorized!(|simd| for panel in self.cells.panels() {
+            for (sum, cells) in sums.iter_mut().zip(panel.iter()) {
+                *sum += Lanes::load(simd, cells).sum();
+            }
+        });
+        sums
     }
 
     /// Gives each leaf the cluster to which it has the most weight beyond chance. Leaves without an

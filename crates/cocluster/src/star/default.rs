@@ -16,6 +16,8 @@ use crate::StarClusters;
 const REGULARIZATION: f64 = 1.0;
 /// Seedings of the k-means.
 const KMEANS_STARTS: usize = 4;
+/// Vectors beyond the `k − 1` wanted ones, without which those converge slowly.
+const LEAST_SPARES: usize = 4;
 /// Products per panel after which the embedding is left as it is.
 const BUDGET: usize = 30;
 /// Below this leading eigenvalue, `f32` would see mostly rounding errors.
@@ -106,8 +108,12 @@ impl Search<'_> {
         }
         let pencil = pencil(star, beta);
         report(self.monitor, Stage::Preparation, 2)?;
-        let (columns, solver) = ((2 * k).min(n) - 1, self.solver.clone().seed(self.seed));
-        let width = (columns + 4).next_multiple_of(LANES).min(n);
+        let solver = self.solver.clone().seed(self.seed);
+        // Whole panels for half as many vectors again as are wanted. A further one gains nothing.
+        let width = (k - 1 + (k / 2).max(LEAST_SPARES))
+            .next_multiple_of(LANES)
+            .min(n);
+        let columns = width.min(2 * k) - 1;
         let goal = Goal {
             width,
             budget: BUDGET,

@@ -1,8 +1,10 @@
 //! A mixture of multinomials over each relation's leaves, which refines the labels of the centre.
 //! It is our own design.
 
-use partita_core::toolkit::{Block, CHUNK, Csr, into_rows, map_chunks, report};
-use partita_core::{Monitor, Result, Stage};
+use std::ops::Range;
+
+use partita_core::toolkit::{Block, CHUNK, Csr, Lanes, into_rows, map_chunks, report, vectorized};
+use partita_core::{LANES, Monitor, Result, Row, Stage};
 use rayon::prelude::*;
 
 use super::channel::Channel;
@@ -13,6 +15,10 @@ const MAX_SWEEPS: usize = 12;
 const ROWS_PER_MOVER: usize = 1000;
 /// A row moves only for more than the rounding error of its scores.
 const LEAST_GAIN: f32 = 1e-4;
+/// A row whose cluster leads by this much, which is odds of 150 to 1, is left out of the sweeps
+const SAFE_LEAD: f32 = 5.0;
+/// until one row in so many has moved. That spares most rows, at the same mean accuracy.
+const ROWS_PER_DRIFTER: usize = 30;
 
 /// The model of all relations, and the labels that it was built from.
 pub(super) struct Mixture {
@@ -42,73 +48,101 @@ impl Mixture {
         }
     }
 
-    /// Sets `scores` to the logarithm of each row's odds of each cluster.
-    pub(super) fn score(&mut self) {
+    /// Sets the first rows of `scores` to the logarithm of the odds of each cluster, for `rows`.
+    pub(super) fn score(&mut self, rows: &[u32]) {
         let priors = into_rows(self.sizes.iter().map(|&size| (size as f64).ln()), f32::MIN);
         for (panel, prior) in self.scores.panels_mut().iter_mut().zip(priors) {
-            panel
+            panel[..rows.len()]
                 .par_chunks_mut(4 * CHUNK)
                 .for_each(|rows| rows.fill(prior));
         }
-        self.channels
-            .iter_mut()
-            .for_each(|channel| channel.add_scores(&self.labels, &mut self.scores));
+        for channel in &mut self.channels {
+            channel.add_scores(rows, &self.labels, &mut self.scores);
+        }
     }
 
-    /// Moves all rows to their best clusters at once, again and again. Returns the sweeps.
+    /// Moves rows to their best clusters, all at once, again and again. Returns the sweeps.
     pub(super) fn refine(&mut self, monitor: Monitor<'_>) -> Result<usize> {
+        let n = self.labels.len();
+        let (all, mut doubtful, mut drift) = (Vec::from_iter(0..n as u32), Vec::new(), n);
         for sweep in 0..MAX_SWEEPS {
             report(monitor, Stage::Refinement, sweep)?;
-            self.score();
+            let is_whole = drift > n / ROWS_PER_DRIFTER;
+            let rows = if is_whole { &all } else { &doubtful };
+            self.score(rows);
             report(monitor, Stage::Refinement, sweep)?;
-            let best = self.scores.argmax_rows();
-            let gains = |&i: &usize| {
-                let [new, old] = [best[i], self.labels[i]].map(|cluster| cluster as usize);
-                new != old
-                    && self.scores.get(i, new) > self.scores.get(i, old) + f64::from(LEAST_GAIN)
-            };
-            let mut movers: Vec<usize> = map_chunks(best.len(), 4 * CHUNK, |rows| {
-                rows.filter(gains).collect::<Vec<_>>()
-            })
-            .concat();
-            let mut staying = self.sizes.clone();
-            movers
-                .iter()
-                .for_each(|&i| staying[self.labels[i] as usize] -= 1);
-            movers.retain(|&i| staying[self.labels[i] as usize] > 0);
-            self.channels
-                .par_iter_mut()
-                .for_each(|Channel { counts, links, .. }| {
-                    for &i in &movers {
-                        counts.add(links, i, self.labels[i], -1.0);
-                        counts.add(links, i, best[i], 1.0);
-                    }
-                });
-            for &i in &movers {
-                self.sizes[std::mem::replace(&mut self.labels[i], best[i]) as usize] -= 1;
-                self.sizes[best[i] as usize] += 1;
-            }
-            if movers.len() <= best.len() / ROWS_PER_MOVER {
+            let leads = self.leads(rows);
+            let moves = (0..rows.len()).filter(|&at| leads[at] < -LEAST_GAIN);
+            let moves = moves
+                .map(|at| (rows[at] as usize, self.scores.argmax(at)))
+                .collect();
+            let moved = self.make(moves);
+            if moved <= n / ROWS_PER_MOVER {
                 return Ok(sweep + 1);
             }
+            if is_whole {
+                doubtful = Vec::from_iter((0..n as u32).filter(|&i| leads[i as usize] < SAFE_LEAD));
+                drift = 0;
+            }
+            drift += moved;
         }
         Ok(MAX_SWEEPS)
     }
 
+    /// By how much the own cluster of each of the scored `rows` leads the best other one.
+    fn leads(&self, rows: &[u32]) -> Vec<f32> {
+        let lanes = Row(std::array::from_fn(|lane| lane as f32));
+        let of_chunk = |places: Range<usize>| {
+            let mut leads = Vec::with_capacity(places.len());
+            vectorized!(|simd| for at in places {
+                let own = self.labels[rows[at] as usize] as usize;
+                let mut best = Lanes::splat(simd, f32::MIN);
+                for (p, panel) in self.scores.panels().iter().enumerate() {
+                    let off = Lanes::load(simd, &lanes)
+                        - Lanes::splat(simd, own as f32 - (p * LANES) as f32);
+                    best = (off * off).if_less(
+                        Lanes::splat(simd, 1.0),
+                        best,
+                        best.max(Lanes::load(simd, &panel[at])),
+                    );
+                }
+                leads.push(self.scores.get(at, own) as f32 - best.largest());
+            });
+            leads
+        };
+        map_chunks(rows.len(), CHUNK, of_chunk).concat()
+    }
+
+    /// Moves each row to its cluster, unless its old one would be left empty. Returns how many did.
+    fn make(&mut self, mut moves: Vec<(usize, u32)>) -> usize {
+        let mut staying = self.sizes.clone();
+        moves
+            .iter()
+            .for_each(|&(i, _)| staying[self.labels[i] as usize] -= 1);
+        moves.retain(|&(i, _)| staying[self.labels[i] as usize] > 0);
+        self.channels
+            .par_iter_mut()
+            .for_each(|Channel { counts, links, .. }| {
+                for &(i, new) in &moves {
+                    counts.add(links, i, self.labels[i], -1.0);
+                    counts.add(links, i, new, 1.0);
+                }
+            });
+        for &(i, new) in &moves {
+            self.sizes[std::mem::replace(&mut self.labels[i], new) as usize] -= 1;
+            self.sizes[new as usize] += 1;
+        }
+        moves.len()
+    }
+
     /// Each relation's share of what the clusters explain, or equal shares if that is nothing.
     pub(super) fn shares(&self) -> Vec<f64> {
-        if self.channels.len() == 1 {
-            return vec![1.0];
-        }
-        let parts: Vec<f64> = self
-            .channels
-            .iter()
-            .map(|channel| channel.information(&self.labels) + 1e-9)
-            .collect();
-        parts
-            .iter()
-            .map(|part| part / parts.iter().sum::<f64>())
-            .collect()
+        let parts = || {
+            self.channels
+                .iter()
+                .map(|channel| channel.information + 1e-9)
+        };
+        parts().map(|part| part / parts().sum::<f64>()).collect()
     }
 }
 
@@ -191,7 +225,7 @@ mod tests {
         let links = Damping::of(&graph.csr().map(|i, j, _| 1.0 + ((i + j) % 4) as f64)).1;
         let (k, dense) = (20, links.view().to_dense());
         let mut mixture = Mixture::new([&links].into_iter(), (0..120).map(|i| i / 6).collect(), k);
-        mixture.score();
+        mixture.score(&Vec::from_iter(0..120));
         let Channel { floor, weight, .. } = mixture.channels[0];
         for (i, fast) in mixture.scores.to_array(k).rows().into_iter().enumerate() {
             let difference =

@@ -3,7 +3,7 @@
 //! With `C = diag(c + τ·mean(c))`, a relation contributes `K = (A − d·cᵀ)·C⁻¹·(A − d·cᵀ)ᵀ`.
 //! Subtracting `d·cᵀ` removes the trivial solution exactly, also from a disconnected graph.
 
-use partita_core::ndarray::Array1;
+use partita_core::ndarray::{Array1, azip};
 use partita_core::toolkit::inverse_roots;
 use partita_core::{Operator, Panel, Real, ScaledMatrix, Scratch, Step};
 
@@ -44,7 +44,7 @@ impl Pencil {
                 tau / relation.linked_leaf_count() as f64,
             ));
             let (left, right) = (
-                (&roots * (weight.sqrt() / relation.total)).to_vec(),
+                into_vec(&roots * (weight.sqrt() / relation.total)),
                 leaf_roots.to_vec(),
             );
             factors.push([
@@ -54,20 +54,20 @@ impl Pencil {
             let d = &relation.row_shares * &roots;
             low -= penalty * d.dot(&d);
             // K never exceeds diag(d).
-            ceilings.scaled_add(weight, &(&d * &roots));
+            azip!((ceiling in &mut ceilings, d in &d, root in &roots) *ceiling += weight * d * root);
             if tau == 0.0 {
                 corrections.push([&d * (weight + penalty), d]);
             } else {
                 let shrunk = c * &leaf_roots * &leaf_roots;
                 let g = relation.times(shrunk.view()) * &roots * weight;
-                corrections.push([d.clone(), &g + &d * (penalty - weight * c.dot(&shrunk))]);
+                corrections.push([d.clone(), &d * (penalty - weight * c.dot(&shrunk)) + &g]);
                 corrections.push([g, d]);
             }
         }
         let bounds = (low, ceilings.fold(0.0, |top, ceiling| ceiling.max(top)));
         let corrections = corrections
-            .iter()
-            .map(|pair| pair.each_ref().map(|v| v.to_vec()))
+            .into_iter()
+            .map(|pair| pair.map(into_vec))
             .collect();
         Self {
             roots,
@@ -76,6 +76,10 @@ impl Pencil {
             bounds,
         }
     }
+}
+
+fn into_vec(whole: Array1<f64>) -> Vec<f64> {
+    whole.into_raw_vec_and_offset().0
 }
 
 impl Operator for Pencil {

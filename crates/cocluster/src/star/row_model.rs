@@ -76,7 +76,7 @@ impl RowModel {
             .unzip();
         let linked = damped.iter().filter(|links| links.entry_count() > 0);
         let mut mixture = Mixture::new(linked, centre.labels().to_vec(), k);
-        mixture.score();
+        mixture.score(&Vec::from_iter(0..centre.node_count() as u32));
         let confidence = centre
             .labels()
             .par_iter()

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::csr::running_counts;
 use super::{Accumulator, Csr, RowWriter, running_total};
 use crate::fit::UNASSIGNED;
-use crate::kernel::{pieces_per_copy, prefetch};
+use crate::kernel::{Real, pieces_per_copy, prefetch};
 
 /// Up to this many groups, a table of all their pairs stays in the second-level cache.
 const FEW_GROUPS: usize = 128;
@@ -24,6 +24,34 @@ pub enum Loops {
     Keep,
     /// Not at all.
     Drop,
+}
+
+impl<T: Real> Csr<T> {
+    /// The rows `rows`, in that order.
+    pub fn select_rows(&self, rows: &[u32]) -> Self {
+        if rows.iter().copied().eq(0..self.row_count() as u32) {
+            return self.clone();
+        }
+        let room = running_total(rows.iter().map(|&i| self.span(i as usize).len()));
+        Self::build(
+            self.column_count(),
+            &room,
+            || (),
+            |(), at, out| {
+                let row = self.listed_row(rows, at);
+                out.extend(self.columns_of(row), self.values_of(row));
+            },
+        )
+    }
+
+    /// Returns `rows[at]`, and requests a row that comes soon after it.
+    #[inline]
+    fn listed_row(&self, rows: &[u32], at: usize) -> usize {
+        if let Some(&soon) = rows.get(at + 8) {
+            self.prefetch_row(soon as usize);
+        }
+        rows[at] as usize
+    }
 }
 
 impl Csr {
@@ -43,15 +71,6 @@ impl Csr {
         )
     }
 
-    /// The rows `rows`, in that order.
-    pub fn select_rows(&self, rows: &[u32]) -> Self {
-        if rows.iter().copied().eq(0..self.row_count() as u32) {
-            return self.clone();
-        }
-        let columns = self.column_count();
-        self.select(rows, &Vec::from_iter(0..columns as u32), columns)
-    }
-
     /// The rows `rows`, in that order, with column `j` renamed `position[j]`, or dropped where
     /// that is [`UNASSIGNED`].
     pub fn select(&self, rows: &[u32], position: &[u32], column_count: usize) -> Self {
@@ -61,10 +80,7 @@ impl Csr {
             &room,
             || (),
             |(), at, out| {
-                if let Some(&soon) = rows.get(at + 8) {
-                    self.prefetch_row(soon as usize);
-                }
-                for (j, value) in self.row(rows[at] as usize) {
+                for (j, value) in self.row(self.listed_row(rows, at)) {
                     if position[j as usize] != UNASSIGNED {
                         out.push(position[j as usize], value);
                     }

@@ -25,6 +25,18 @@ impl<T> RowWriter<'_, T> {
         self.len += 1;
     }
 
+    /// Appends several entries.
+    #[inline]
+    pub(super) fn extend(&mut self, columns: &[u32], values: &[T])
+    where
+        T: Copy,
+    {
+        let span = self.len..self.len + columns.len();
+        self.columns[span.clone()].copy_from_slice(columns);
+        self.values[span.clone()].copy_from_slice(values);
+        self.len = span.end;
+    }
+
     /// What stood at these places before [`Csr::rebuild`], until it is written over.
     pub(super) fn old(&mut self, span: Range<usize>) -> (&mut [u32], &mut [T]) {
         let span = span.start - self.first..span.end - self.first;

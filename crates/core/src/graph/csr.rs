@@ -9,6 +9,7 @@ use super::SparseView;
 use crate::kernel::{
     LOOKAHEAD, Real, SCAN, prefetch, prefetch_all, reserved, split_by, work_ranges, zeroed,
 };
+use crate::vectorized;
 
 /// Look-ups in a smaller table overlap well enough by themselves, and requests only cost.
 const NEAR_BYTES: usize = 3 << 20;
@@ -300,18 +301,47 @@ impl Csr {
         SparseView::new(shape, self.offsets(), self.columns(), self.values())
     }
 
+    /// The same matrix in single precision.
+    pub fn rounded(&self) -> Csr<f32> {
+        let mut values = zeroed(self.entry_count());
+        values
+            .par_chunks_mut(SCAN)
+            .zip(self.values.par_chunks(SCAN))
+            .for_each(|(out, values)| {
+                out.iter_mut()
+                    .zip(values)
+                    .for_each(|(out, &value)| *out = value as f32);
+            });
+        self.with_values(values)
+    }
+
+    /// The least and the largest magnitude of an entry, or zeros.
+    pub fn magnitudes(&self) -> [f64; 2] {
+        // The bits of magnitudes sort as they do, and integer comparisons vectorise.
+        let span =
+            |[least, most]: [u64; 2], [low, high]: [u64; 2]| [least.min(low), most.max(high)];
+        let of_part = |values: &[f64]| {
+            vectorized!(|_simd| {
+                let mut ends = [u64::MAX, 0];
+                for value in values {
+                    ends = span(ends, [value.abs().to_bits(); 2]);
+                }
+                ends
+            })
+        };
+        let ends = self.values.par_chunks(SCAN).map(of_part).reduce_with(span);
+        ends.unwrap_or_default().map(f64::from_bits)
+    }
+
     /// The largest magnitude of an entry, or 0.
     pub fn largest(&self) -> f64 {
-        // The bits of magnitudes sort as they do, and an integer maximum vectorises.
-        let largest = |values: &[f64]| values.iter().fold(0, |top, v| v.abs().to_bits().max(top));
-        f64::from_bits(self.values.par_chunks(SCAN).map(largest).max().unwrap_or(0))
+        self.magnitudes()[1]
     }
 
     /// Divides magnitudes by `unit`. None drops below 1e-100, so that no edge vanishes and no
     /// product of three underflows.
     pub fn divided_by(&self, unit: f64) -> Self {
-        let is_whole = |part: &[f64]| part.iter().fold(true, |all, &value| all & (value == 1.0));
-        if unit == 1.0 && self.values.par_chunks(SCAN).all(is_whole) {
+        if unit == 1.0 && self.magnitudes() == [1.0; 2] {
             return self.clone();
         }
         self.map(|_, _, value| (value / unit).max(1e-100))

@@ -190,26 +190,26 @@ impl<T: Real> Block<T> {
         scaled
     }
 
-    /// The column of each row's largest entry; the lowest on a tie.
-    pub fn argmax_rows(&self) -> Vec<u32> {
-        let argmax = |row: usize| {
-            let mut best = (self.panels[0][row].0[0], 0);
-            for (first, panel) in (0..).step_by(LANES).zip(&self.panels) {
-                for (column, value) in (first..self.width as u32).zip(panel[row].0) {
-                    best = if value > best.0 {
-                        (value, column)
-                    } else {
-                        best
-                    };
-                }
+    /// The column of a row's largest entry; the lowest on a tie.
+    #[inline]
+    pub fn argmax(&self, row: usize) -> u32 {
+        let mut best = (self.panels[0][row].0[0], 0);
+        for (first, panel) in (0..).step_by(LANES).zip(&self.panels) {
+            for (column, value) in (first..self.width as u32).zip(panel[row].0) {
+                best = if value > best.0 {
+                    (value, column)
+                } else {
+                    best
+                };
             }
-            best.1
-        };
-        (0..self.rows)
-            .into_par_iter()
-            .with_min_len(CHUNK)
-            .map(argmax)
-            .collect()
+        }
+        best.1
+    }
+
+    /// [`argmax`](Self::argmax) of every row.
+    pub fn argmax_rows(&self) -> Vec<u32> {
+        let rows = (0..self.rows).into_par_iter().with_min_len(CHUNK);
+        rows.map(|row| self.argmax(row)).collect()
     }
 
     /// The panels, left to right.

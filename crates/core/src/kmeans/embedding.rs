@@ -13,10 +13,6 @@ const LIMITS: Limits = Limits {
     tolerance: 1e-3,
 };
 
-/// A shorter row is 0 but for underflow. Any other keeps its direction, since the rows of a thin
-/// part of a graph can be tiny and still right.
-const UNDERFLOW: f64 = 1e-30;
-
 /// Scales the first columns of `vectors` by `scales` and each row to length 1, and returns up to
 /// `k` clusters of the rows, numbered by first member. A row of zeros stays.
 pub fn cluster_directions(
@@ -27,18 +23,7 @@ pub fn cluster_directions(
     seed: u64,
     monitor: Monitor<'_>,
 ) -> Result<Vec<u32>> {
-    let points = Points::<f32>::from_fn(vectors.rows(), scales.len(), |i, x| {
-        vectors.read_row(i, x);
-        x.iter_mut().zip(scales).for_each(|(x, scale)| *x *= scale);
-        let length = x.iter().map(|x| x * x).sum::<f64>().sqrt();
-        let stretch = if length > UNDERFLOW {
-            length.recip()
-        } else {
-            0.0
-        };
-        x.iter_mut().for_each(|x| *x *= stretch);
-        1.0
-    });
+    let points = Points::directions(vectors, scales);
     let mut labels = Search {
         k,
         starts,

@@ -1,9 +1,16 @@
 //! Points stored sixteen to a register, and their distances to a few others.
 
+use std::slice::ChunksMut;
+
 use pulp::Simd;
 use rayon::prelude::*;
 
-use crate::kernel::{CHUNK, LANES, Lanes, Panel, Real, Row};
+use crate::kernel::{Block, CHUNK, LANES, Lanes, Panel, Real, Row};
+use crate::vectorized;
+
+/// A shorter row is 0 but for underflow. Any other keeps its direction, since the rows of a thin
+/// part of a graph can be tiny and still right.
+const UNDERFLOW: f64 = 1e-30;
 
 /// Weighted points. Each group of 16 is stored coordinate by coordinate, so that finding the
 /// nearest centre needs no operation across lanes and is as efficient for k = 2 as for 200.
@@ -32,37 +39,47 @@ pub(crate) struct Targets<T, const TILE: usize> {
 }
 
 impl<T: Real> Points<T> {
-    /// Builds `len` points in parallel. `point` writes the coordinates and returns the weight.
-    pub(crate) fn from_fn(
+    /// Builds `len` points in parallel. `fill` gets the number of a point, and writes the coordinates
+    /// and the weights of the groups from there on.
+    fn from_groups(
         len: usize,
         dim: usize,
-        point: impl Fn(usize, &mut [f64]) -> f64 + Sync,
+        fill: impl Fn(usize, ChunksMut<'_, Row<T>>) + Sync,
     ) -> Self {
         let stride = dim + 2;
         let mut rows = Panel::<T>::zeros(len.div_ceil(LANES) * stride);
         rows.par_chunks_mut(CHUNK / LANES * stride)
             .enumerate()
             .for_each(|(chunk, rows)| {
-                let mut x = vec![0.0; dim];
-                for (at, i) in (chunk * CHUNK..len).take(CHUNK).enumerate() {
-                    let (group, lane) = (&mut rows[at / LANES * stride..][..stride], at % LANES);
+                fill(chunk * CHUNK, rows.chunks_mut(stride));
+                vectorized!(|simd| for group in rows.chunks_mut(stride) {
+                    let mut squares = Lanes::zero(simd);
+                    for row in &group[..dim] {
+                        squares = squares + Lanes::load(simd, row) * Lanes::load(simd, row);
+                    }
+                    group[dim] = squares.row();
+                });
+            });
+        Self { rows, len, dim }
+    }
+
+    /// Builds `len` points in parallel. `point` writes the coordinates and returns the weight.
+    pub(crate) fn from_fn(
+        len: usize,
+        dim: usize,
+        point: impl Fn(usize, &mut [f64]) -> f64 + Sync,
+    ) -> Self {
+        Self::from_groups(len, dim, |first, groups| {
+            let mut x = vec![0.0; dim];
+            for (first, group) in (first..).step_by(LANES).zip(groups) {
+                for (lane, i) in (first..len).take(LANES).enumerate() {
                     group[dim + 1].0[lane] = T::from_f64(point(i, &mut x));
                     for (row, &value) in group.iter_mut().zip(&x) {
                         row.0[lane] = T::from_f64(value);
                     }
                 }
-                for group in rows.chunks_mut(stride) {
-                    let (coordinates, rest) = group.split_at_mut(dim);
-                    for row in coordinates {
-                        rest[0]
-                            .0
-                            .iter_mut()
-                            .zip(row.0)
-                            .for_each(|(square, x)| *square += x * x);
-                    }
-                }
-            });
-        Self { rows, len, dim }
+            }
+        })
     }
 
     /// Takes points of weight 1, one after the other.
@@ -106,6 +123,49 @@ impl<T: Real> Points<T> {
     #[inline]
     pub(crate) fn weight(&self, i: usize) -> f64 {
         self.group(i / LANES).weights.0[i % LANES].to_f64()
+    }
+}
+
+impl Points<f32> {
+    /// The first columns of `vectors` times `scales`, with each row scaled to length 1.
+    pub(super) fn directions(vectors: &Block<f32>, scales: &[f64]) -> Self {
+        let (len, dim) = (vectors.rows(), scales.len());
+        Self::from_groups(len, dim, |first, groups| {
+            vectorized!(
+                |simd| for (first, group) in (first..).step_by(LANES).zip(groups) {
+                    let count = LANES.min(len - first);
+                    group[dim + 1].0[..count].fill(1.0);
+                    for (rows, panel) in group[..dim].chunks_mut(LANES).zip(vectors.panels()) {
+                        for (lane, point) in panel[first..first + count].iter().enumerate() {
+                            for (row, value) in rows.iter_mut().zip(point.0) {
+                                row.0[lane] = value;
+                            }
+                        }
+                    }
+                    // The squares of a tiny row would underflow in single precision.
+                    let mut squares = [0.0; LANES];
+                    for (row, scale) in group.iter().zip(scales) {
+                        for lane in 0..LANES {
+                            squares[lane] += (f64::from(row.0[lane]) * scale).powi(2);
+                        }
+                    }
+                    let mut stretches = Row::default();
+                    for lane in 0..LANES {
+                        let length = squares[lane].sqrt();
+                        stretches.0[lane] = if length > UNDERFLOW {
+                            length.recip() as f32
+                        } else {
+                            0.0
+                        };
+                    }
+                    for (row, &scale) in group.iter_mut().zip(scales) {
+                        let stretches =
+                            Lanes::load(simd, &stretches) * Lanes::splat(simd, scale as f32);
+                        *row = (Lanes::load(simd, row) * stretches).row();
+                    }
+                }
+            );
+        })
     }
 }
 

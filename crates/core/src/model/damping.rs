@@ -5,7 +5,10 @@ use std::f64::consts::LN_2;
 use rayon::prelude::*;
 
 use crate::graph::Csr;
-use crate::kernel::SCAN;
+use crate::kernel::{SCAN, zeroed};
+
+/// Weights are often counts. Those below this have their logarithm looked up.
+const COUNTS: usize = 32;
 
 /// The map `w ↦ ln(1 + w/median)`, scaled to a mean of 1. It removes the unit of the weights and
 /// tames outliers, and leaves equal weights at 1.
@@ -18,24 +21,47 @@ pub struct Damping {
 impl Damping {
     /// Fits the map to the magnitudes in `matrix`, and applies it to them.
     pub fn of(matrix: &Csr) -> (Self, Csr) {
-        let values = matrix.values();
+        let (values, [least, largest]) = (matrix.values(), matrix.magnitudes());
+        if least == largest {
+            let median = if values.is_empty() { 1.0 } else { least };
+            return (
+                Self {
+                    median,
+                    factor: 1.0,
+                },
+                matrix.divided_by(median),
+            );
+        }
         let mut damping = Self {
-            median: median(values),
+            median: median(values, least),
             factor: 1.0,
         };
-        if matrix.largest() == damping.median
-            && values
-                .par_iter()
-                .with_min_len(SCAN)
-                .all(|&weight| weight == damping.median)
-        {
-            return (damping, matrix.divided_by(damping.median));
-        }
-        let logs = matrix.map(|_, _, weight| damping.log(weight));
-        if !values.is_empty() {
-            damping.factor = values.len() as f64 / logs.row_sums().iter().sum::<f64>();
-        }
-        (damping, logs.map(|_, _, log| log * damping.factor))
+        let of_counts: [f64; COUNTS] = std::array::from_fn(|count| damping.log(count as f64));
+        let log = |weight: f64| match weight as u32 {
+            count if f64::from(count) == weight && (count as usize) < COUNTS => {
+                of_counts[count as usize]
+            }
+            _ => damping.log(weight),
+        };
+        let mut logs = zeroed(values.len());
+        let fill = |(logs, values): (&mut [f64], &[f64])| {
+            logs.iter_mut()
+                .zip(values)
+                .map(|(out, &weight)| {
+                    *out = log(weight);
+                    *out
+                })
+                .sum::<f64>()
+        };
+        let sums: Vec<f64> = logs
+            .par_chunks_mut(SCAN)
+            .zip(values.par_chunks(SCAN))
+            .map(fill)
+            .collect();
+        damping.factor = values.len() as f64 / sums.iter().sum::<f64>();
+        logs.par_chunks_mut(SCAN)
+            .for_each(|logs| logs.iter_mut().for_each(|log| *log *= damping.factor));
+        (damping, matrix.with_values(logs))
     }
 
     /// The damped value of a weight above 0.
@@ -53,20 +79,11 @@ impl Damping {
     }
 }
 
-fn median(values: &[f64]) -> f64 {
-    // In counts and in unweighted data most values are the least one, and nothing needs sorting.
-    let parts = || values.par_chunks(SCAN);
-    let Some(least) = parts()
-        .filter_map(|part| part.iter().map(|v| v.to_bits()).min())
-        .min()
-    else {
-        return 1.0;
-    };
-    let copies: usize = parts()
-        .map(|part| part.iter().filter(|v| v.to_bits() == least).count())
-        .sum();
-    if 2 * copies > values.len() {
-        return f64::from_bits(least);
+fn median(values: &[f64], least: f64) -> f64 {
+    // In counts most values are the least one, and nothing needs sorting.
+    let copies = |part: &[f64]| part.iter().filter(|&&value| value == least).count();
+    if 2 * values.par_chunks(SCAN).map(copies).sum::<usize>() > values.len() {
+        return least;
     }
     let mut values = values.to_vec();
     let count = values.len();

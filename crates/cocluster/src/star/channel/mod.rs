@@ -1,0 +1,266 @@
+//! One relation's part of the mixture.
+//!
+//! An edge of cluster `c` goes to leaf `j` with a chance proportional to `size_j·max(x_jc, floor)`.
+//! Here `size_j` is the leaf's weight plus `α`, and `x_jc = (α + W·N_jc/W_c)/size_j` is its *lift*
+//! in the cluster, from the weight `N_jc` between the two, that of the cluster and that of all.
+
+mod calibration;
+
+use std::ops::Range;
+
+use partita_core::toolkit::{Block, CHUNK, Csr, Lanes, Update, into_rows, vectorized};
+use partita_core::{LANES, Row};
+use rayon::prelude::*;
+
+use super::Counts;
+
+/// `α` for each cluster.
+pub(super) const SMOOTHING: f64 = 0.3;
+
+/// One relation's part of the model.
+#[derive(Clone, Debug)]
+pub(super) struct Channel {
+    pub(super) links: Csr,
+    single: Csr<f32>,
+    degrees: Vec<f64>,
+    /// Each leaf's size; 0 without an edge.
+    sizes: Vec<f32>,
+    alpha: f32,
+    pub(super) counts: Counts,
+    /// Lifts below this are taken for chance.
+    pub(super) floor: f32,
+    /// How much an edge counts: less where a row's edges repeat one another.
+    pub(super) weight: f64,
+    /// The logarithm of each floored lift,
+    pub(super) gains: Block<f32>,
+    /// and of each cluster's normalising sum.
+    pub(super) costs: Vec<f64>,
+    /// How much better the clusters explained this relation than one cluster would, when all rows
+    /// were last scored.
+    pub(super) information: f64,
+}
+
+/// Some rows of a relation.
+struct Batch {
+    links: Csr<f32>,
+    labels: Vec<u32>,
+    degrees: Vec<f64>,
+}
+
+impl Channel {
+    /// Learns the floor and the weight from `labels`, for damped `links`.
+    pub(super) fn new(links: &Csr, labels: &[u32], k: usize) -> Self {
+        let alpha = SMOOTHING * k as f64;
+        let (counts, (single, degrees)) = rayon::join(
+            || Counts::new(links, labels, k),
+            || (links.rounded(), links.row_sums()),
+        );
+        let size = |sum: f32| if sum > 0.0 { sum + alpha as f32 } else { 0.0 };
+        let mut channel = Self {
+            links: links.clone(),
+            single,
+            degrees,
+            sizes: counts.leaf_sums().into_iter().map(size).collect(),
+            alpha: alpha as f32,
+            counts,
+            floor: 0.0,
+            weight: 0.0,
+            gains: Block::zeros(links.column_count(), k),
+            costs: Vec::new(),
+            information: 0.0,
+        };
+        (channel.floor, channel.weight) = channel.calibrate(labels);
+        channel
+    }
+
+    /// The weight of all edges, since damping gives them a mean of 1.
+    fn total(&self) -> f64 {
+        self.links.entry_count() as f64
+    }
+
+    fn batch(&self, rows: &[u32], labels: &[u32]) -> Batch {
+        let (labels, degrees) = rows
+            .iter()
+            .map(|&i| (labels[i as usize], self.degrees[i as usize]))
+            .unzip();
+        Batch {
+            links: self.single.select_rows(rows),
+            labels,
+            degrees,
+        }
+    }
+
+    /// The factor that takes a count to the scale of all edges, for a cluster of weight `own`.
+    fn stretch(&self, own: f64) -> f32 {
+        if own > 1e-9 * self.total() {
+            (self.total() / own) as f32
+        } else {
+            0.0
+        }
+    }
+
+    /// Hands `reduce` each row's weights, and the logarithms of its edges' lifts in its own cluster
+    /// with the row left out. `size` makes their divisor of the leaf's size and the edge's weight.
+    fn map_own_logs<R: Send>(
+        &self,
+        batch: &Batch,
+        floor: f32,
+        size: impl Fn(f32, f32) -> f32 + Sync,
+        reduce: impl Fn(usize, &[f32], &[f32]) -> R + Sync,
+    ) -> Vec<R> {
+        let (links, alpha, sizes) = (&batch.links, self.alpha, &self.sizes[..]);
+        let piece = |logs: &mut Vec<Row<f32>>, rows: &Range<usize>| {
+            let [first, end] = [rows.start, rows.end].map(|i| links.offsets()[i]);
+            let own = |i: usize| links.span(i).start - first..links.span(i).end - first;
+            logs.resize((end - first).div_ceil(LANES), Row::default());
+            vectorized!(|simd| {
+                for i in rows.clone() {
+                    let cluster = batch.labels[i] as usize;
+                    let stretch = self.stretch(self.counts.totals[cluster] - batch.degrees[i]);
+                    let (cells, lane) = self.counts.cells.column(cluster);
+                    let lifts = &mut Row::flatten(logs)[own(i)];
+                    for (lift, (j, weight)) in lifts.iter_mut().zip(links.row_requesting(i, cells))
+                    {
+                        let others = (cells[j as usize].0[lane] - weight).max(0.0);
+                        *lift = (alpha + stretch * others) / size(sizes[j as usize], weight);
+                    }
+                }
+                let floor = Lanes::splat(simd, floor.max(f32::MIN_POSITIVE));
+                for lifts in logs.iter_mut() {
+                    *lifts = Lanes::load(simd, lifts).max(floor).ln().row();
+                }
+            });
+            let logs = &*Row::flatten(logs);
+            Vec::from_iter(
+                rows.clone()
+                    .map(|i| reduce(i, links.values_of(i), &logs[own(i)])),
+            )
+        };
+        links
+            .work_ranges()
+            .par_iter()
+            .map_init(Vec::new, piece)
+            .flatten_iter()
+            .collect()
+    }
+
+    /// Returns the costs under a floor, from the current counts, and writes any `gains`.
+    fn estimate(&self, floor: f32, gains: Option<&mut Block<f32>>) -> Vec<f64> {
+        let stretches = into_rows(
+            self.counts
+                .totals
+                .iter()
+                .map(|&own| f64::from(self.stretch(own))),
+            0.0,
+        );
+        let mut gains = gains.map_or_else(Vec::new, Block::chunks_mut);
+        gains.resize_with(self.sizes.len().div_ceil(CHUNK), Vec::new);
+        let sum_chunk = |(chunk, (mut gains, sizes)): (usize, (Vec<&mut [Row<f32>]>, &[f32]))| {
+            let mut sums = vec![Row::default(); stretches.len()];
+            vectorized!(
+                |simd| for (p, cells) in self.counts.cells.panels().iter().enumerate() {
+                    let (alpha, floor) =
+                        (Lanes::splat(simd, self.alpha), Lanes::splat(simd, floor));
+                    let (stretch, mut sum) = (Lanes::load(simd, &stretches[p]), Lanes::zero(simd));
+                    for (at, (cell, &size)) in cells[chunk * CHUNK..].iter().zip(sizes).enumerate()
+                    {
+                        let count = Lanes::load(simd, cell).mul_add(stretch, alpha);
+                        let lift =
+                            (count * Lanes::splat(simd, size.max(self.alpha).recip())).max(floor);
+                        sum = sum.add_scaled(size, &lift.row());
+                        if let Some(gains) = gains.get_mut(p) {
+                            gains[at] = lift.ln().row();
+                        }
+                    }
+                    sums[p] = sum.row();
+                }
+            );
+            sums
+        };
+        let chunks = gains.into_par_iter().zip(self.sizes.par_chunks(CHUNK));
+        let sums: Vec<_> = chunks.enumerate().map(sum_chunk).collect();
+        let cost = |cluster: usize| {
+            let parts = sums
+                .iter()
+                .map(|sums| f64::from(sums[cluster / LANES].0[cluster % LANES]));
+            // Dividing by the total weight shifts all costs alike, and keeps them small.
+            (parts.sum::<f64>() / self.total()).ln()
+        };
+        (0..self.counts.totals.len()).map(cost).collect()
+    }
+
+    /// Adds the weighted log-likelihood of each of `rows` in each cluster to the first rows of
+    /// `scores`, less a constant of the row.
+    pub(super) fn add_scores(&mut self, rows: &[u32], labels: &[u32], scores: &mut Block<f32>) {
+        let mut gains = std::mem::replace(&mut self.gains, Block::zeros(0, 0));
+        self.costs = self.estimate(self.floor, Some(&mut gains));
+        self.gains = gains;
+
+        let batch = self.batch(rows, labels);
+        let own = self.map_own_logs(
+            &batch,
+            self.floor,
+            |size, _| size,
+            |i, weights, logs| {
+                let likelihood: f32 = weights
+                    .iter()
+                    .zip(logs)
+                    .map(|(weight, log)| weight * log)
+                    .sum();
+                let before = scores.get(i, batch.labels[i] as usize);
+                (
+                    likelihood,
+                    (before + self.weight * f64::from(likelihood)) as f32,
+                )
+            },
+        );
+        if rows.len() == labels.len() {
+            self.information = self.information(own.iter().map(|own| f64::from(own.0)).sum());
+        }
+        let update = Update {
+            scale: self.weight,
+            keep: 1.0,
+            ..Update::PLAIN
+        };
+        for (gains, scores) in self.gains.panels().iter().zip(scores.panels_mut()) {
+            batch
+                .links
+                .multiply(gains, &mut scores[..rows.len()], update);
+        }
+        let costs = into_rows(self.costs.iter().map(|cost| -self.weight * cost), 0.0);
+        let mut chunks = scores.chunks_mut();
+        chunks.truncate(rows.len().div_ceil(CHUNK));
+        (
+            chunks,
+            batch.labels.par_chunks(CHUNK),
+            batch.degrees.par_chunks(CHUNK),
+            own.par_chunks(CHUNK),
+        )
+            .into_par_iter()
+            .for_each(|(mut panels, labels, degrees, own)| {
+                for (at, (&label, own)) in labels.iter().zip(own).enumerate() {
+                    panels[label as usize / LANES][at].0[label as usize % LANES] = own.1;
+                }
+                vectorized!(|simd| for (panel, cost) in panels.iter_mut().zip(&costs) {
+                    for (score, &degree) in panel.iter_mut().zip(degrees) {
+                        *score = Lanes::load(simd, score)
+                            .add_scaled(degree as f32, cost)
+                            .row();
+                    }
+                });
+            });
+    }
+
+    /// Turns the sum of all edges' weighted own gains into the information.
+    fn information(&self, gains: f64) -> f64 {
+        let costs: f64 = self
+            .costs
+            .iter()
+            .zip(&self.counts.totals)
+            .map(|(cost, own)| cost * own)
+            .sum();
+        let one_cluster =
+            (self.sizes.iter().map(|&size| f64::from(size)).sum::<f64>() / self.total()).ln();
+        self.weight * (gains - costs + one_cluster * self.total()).max(0.0)
+    }
+}
