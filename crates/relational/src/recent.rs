@@ -182,7 +182,7 @@ impl Recent {
         &self,
         positions: &Positions,
         monitor: Monitor<'_>,
-        job: impl FnOnce(&mut Normalized<'_>, Vec<f64>) -> Result<R> + Send,
+        job: impl FnOnce(&mut Normalized, Vec<f64>) -> Result<R> + Send,
     ) -> Result<R> {
         in_pool(|| {
             let similarity = |(graph, _): &(Hypergraph, _)| {
@@ -193,21 +193,15 @@ impl Recent {
                 .iter()
                 .map(similarity)
                 .collect::<Result<Vec<_>>>()?;
-            let terms =
-                parts
-                    .iter()
-                    .zip(positions)
-                    .map(|((similarity, _), (_, roots))| match roots {
-                        Some(roots) => {
-                            Term::of_position(1.0 / positions.len() as f64, similarity, roots)
-                        }
-                        None => Term::of_roots(1.0, similarity),
-                    });
+            let weights = mean_weights(parts.iter().map(|part| part.1.shares()));
+            let terms = parts
+                .into_iter()
+                .zip(positions)
+                .map(|((similarity, _), (_, roots))| {
+                    Term::new(1.0 / positions.len() as f64, similarity, roots.as_deref())
+                });
             report(monitor, Stage::Preparation, 0)?;
-            job(
-                &mut Normalized::new(&terms.collect::<Vec<_>>()),
-                mean_weights(parts.iter().map(|part| part.1.shares())),
-            )
+            job(&mut Normalized::new(terms.collect()), weights)
         })
     }
 
@@ -253,11 +247,7 @@ impl Recent {
         ))
     }
 
-    fn spectral(
-        &self,
-        operator: &mut Normalized<'_>,
-        monitor: Monitor<'_>,
-    ) -> Result<Fit<Partition>> {
+    fn spectral(&self, operator: &mut Normalized, monitor: Monitor<'_>) -> Result<Fit<Partition>> {
         let (k, n) = (self.k, operator.scales.len());
         let (linked, nodes): (Vec<usize>, Vec<usize>) =
             (0..n).partition(|&i| operator.scales[i] > 0.0);

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::hash::BuildHasher;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use foldhash::fast::RandomState;
@@ -23,7 +24,9 @@ pub struct NodeNames {
     text: String,
     /// Where each one ends.
     ends: Vec<usize>,
-    /// Built on the first look-up, which a run from file to file never makes.
+    /// The first names, as far as they are consecutive numbers. Keys of tables often are.
+    counted: Range<u64>,
+    /// Of the other names. Built on the first look-up, which a run from file to file never makes.
     index: OnceLock<HashTable<u32>>,
     hasher: RandomState,
 }
@@ -103,6 +106,9 @@ impl NodeNames {
     /// The node called `name`.
     #[inline]
     pub fn index(&self, name: &str) -> Option<u32> {
+        if let Some(number) = plain_number(name).filter(|number| self.counted.contains(number)) {
+            return Some((number - self.counted.start) as u32);
+        }
         let index = self.index.get_or_init(|| self.build_index());
         index
             .find(self.hasher.hash_one(name), |&node| self.get(node) == name)
@@ -114,11 +120,15 @@ impl NodeNames {
         self.index(name).unwrap_or_else(|| {
             let node = self.len() as u32;
             self.push(name);
+            if node < self.counted_len() {
+                return node;
+            }
             let Self {
                 text,
                 ends,
                 index,
                 hasher,
+                ..
             } = self;
             let hash = |&node: &u32| hasher.hash_one(slice(text, ends, node));
             index
@@ -139,16 +149,27 @@ impl NodeNames {
         slice(&self.text, &self.ends, node)
     }
 
+    fn counted_len(&self) -> u32 {
+        (self.counted.end - self.counted.start) as u32
+    }
+
     fn push(&mut self, name: &str) {
+        if self.counted_len() as usize == self.len() {
+            match plain_number(name) {
+                Some(number) if self.is_empty() => self.counted = number..number + 1,
+                Some(number) if number == self.counted.end => self.counted.end += 1,
+                _ => {}
+            }
+        }
         self.text.push_str(name);
         self.ends.push(self.text.len());
     }
 
     fn build_index(&self) -> HashTable<u32> {
-        let (mut index, hash) = (HashTable::with_capacity(self.len()), |&node: &u32| {
-            self.hasher.hash_one(self.get(node))
-        });
-        for node in 0..self.len() as u32 {
+        let nodes = self.counted_len()..self.len() as u32;
+        let mut index = HashTable::with_capacity(nodes.len());
+        let hash = |&node: &u32| self.hasher.hash_one(self.get(node));
+        for node in nodes {
             index
                 .entry(
                     hash(&node),
@@ -159,6 +180,16 @@ impl NodeNames {
         }
         index
     }
+}
+
+/// The value of a name that is the only way to write it: no sign, no leading zero.
+#[inline]
+fn plain_number(name: &str) -> Option<u64> {
+    let is_plain = name == "0" || matches!(name.as_bytes().first(), Some(b'1'..=b'9'));
+    is_plain
+        .then(|| name.parse().ok())
+        .flatten()
+        .filter(|&number| number < u64::MAX)
 }
 
 #[inline]
@@ -185,5 +216,25 @@ impl PartialEq for NodeNames {
 impl fmt::Debug for NodeNames {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.iter()).finish()
+    }
+}
+
+#[test]
+fn numbers_in_a_row_are_found_like_any_other_names() {
+    let huge = u64::MAX.to_string();
+    for names in [
+        &["7", "8", "9", "08", "+8", "10", "8", "x", "0"][..],
+        &["x", "0", "1", ""],
+        &[&huge, "0"],
+    ] {
+        let (listed, mut inserted) = (NodeNames::new(names), NodeNames::default());
+        for name in names {
+            let first = names.iter().position(|other| other == name);
+            assert_eq!(listed.index(name), first.map(|node| node as u32));
+            let node = inserted.insert(name);
+            assert_eq!(inserted.insert(name), node);
+            assert_eq!(inserted.name(node), Some(*name));
+        }
+        assert_eq!([listed.index("6"), inserted.index("11")], [None; 2]);
     }
 }

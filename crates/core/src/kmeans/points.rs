@@ -145,14 +145,14 @@ impl Points<f32> {
                     // The squares of a tiny row would underflow in single precision.
                     let mut squares = [0.0; LANES];
                     for (row, scale) in group.iter().zip(scales) {
-                        for lane in 0..LANES {
-                            squares[lane] += (f64::from(row.0[lane]) * scale).powi(2);
+                        for (square, x) in squares.iter_mut().zip(row.0) {
+                            *square += (f64::from(x) * scale).powi(2);
                         }
                     }
                     let mut stretches = Row::default();
-                    for lane in 0..LANES {
-                        let length = squares[lane].sqrt();
-                        stretches.0[lane] = if length > UNDERFLOW {
+                    for (stretch, square) in stretches.0.iter_mut().zip(squares) {
+                        let length = square.sqrt();
+                        *stretch = if length > UNDERFLOW {
                             length.recip() as f32
                         } else {
                             0.0

@@ -117,6 +117,7 @@ pub(super) fn load(reader: &Reader, path: &Path) -> Result<Loaded> {
             schema: &schema,
             strangers: Tally::default(),
             values: Vec::new(),
+            ends: Vec::new(),
         },
         Vec::new(),
     );
@@ -239,6 +240,8 @@ struct Facts<'a> {
     strangers: Tally,
     /// The values in each discrete column of the table at hand.
     values: Vec<NodeNames>,
+    /// The vertices of the row at hand.
+    ends: Vec<Vertex>,
 }
 
 impl Facts<'_> {
@@ -318,16 +321,15 @@ impl Facts<'_> {
     }
 
     fn add_hyperedge(&mut self, name: &str, relation: &Relation, row: &Row<'_>) -> Result<()> {
-        let ends = relation
-            .types
-            .iter()
-            .enumerate()
-            .map(|(column, kind)| self.vertex(kind, row, column));
-        let ends = ends.collect::<Result<Vec<_>>>()?;
+        self.ends.clear();
+        for (column, kind) in relation.types.iter().enumerate() {
+            let end = self.vertex(kind, row, column)?;
+            self.ends.push(end);
+        }
         let labelled = relation
             .label
             .as_ref()
-            .and_then(|_| row.value(ends.len()))
+            .and_then(|_| row.value(self.ends.len()))
             .map(|label| format!("{name}:{label}"));
         let add = if relation.symmetric {
             HypergraphBuilder::symmetric_edge
@@ -337,7 +339,7 @@ impl Facts<'_> {
         add(
             &mut self.builder,
             labelled.as_deref().unwrap_or(name),
-            &ends,
+            &self.ends,
         )?;
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use partita_core::toolkit::{Allowed, Csr, Groups, ensure, prefetch};
+use partita_core::toolkit::{Allowed, Csr, Groups, ensure, prefetch, reserved};
 use partita_core::{Error, NodeNames, Result};
 
 use super::{Hypergraph, Kind, Named, Relation, unknown};
@@ -286,7 +286,11 @@ fn count_arcs(
     [parents, children, labels]: [usize; 3],
     same_kind: bool,
 ) -> [Csr; 2] {
-    let (mut owners, mut arcs) = (Vec::new(), Vec::new());
+    let most = routes
+        .iter()
+        .map(|route| route.relation.hyperedges().len())
+        .sum();
+    let (mut owners, mut arcs) = (reserved(most), reserved(most));
     for &Route {
         label,
         relation,

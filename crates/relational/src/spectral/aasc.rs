@@ -33,32 +33,33 @@ pub(crate) fn learn_weights(
     for component in (0..5).filter(|&c| wanted[c]) {
         let (similarity, scales) =
             unweighted.similarity(graph, std::array::from_fn(|c| c == component), monitor)?;
-        let degrees = Term::of_roots(1.0, &similarity).degrees();
+        let term = Term::new(1.0, similarity, None);
+        let degrees = term.degrees();
         if scales.active().next().is_some() && degrees.iter().any(|&degree| degree > LEAST_DEGREE) {
-            views.push((component, similarity, degrees));
+            views.push((component, term, degrees));
         }
     }
     let mut amplitudes = vec![1.0 / views.len() as f64; views.len()];
     for round in (0..rounds).filter(|_| views.len() > 1) {
         report(monitor, Stage::Preparation, round)?;
-        let terms: Vec<Term<'_>> = views
+        let terms = views
             .iter()
             .zip(&amplitudes)
-            .map(|(view, amplitude)| Term::of_roots(amplitude * amplitude, &view.1))
-            .collect();
-        let mut operator = Normalized::new(&terms);
+            .map(|((_, term, _), amplitude)| {
+                let mut term = term.clone();
+                term.weight = amplitude * amplitude;
+                term
+            });
+        let mut operator = Normalized::new(terms.collect());
         let ritz = operator.solve::<f64>(
             Goal::new(1, graph.root_count(), Stop::Residual(RESIDUAL)),
             solver,
             monitor,
         )?;
         let f = operator.coordinates(&ritz, 1).column(0).to_owned();
-        let measure = |(_, similarity, degrees): &(usize, _, Array1<f64>)| {
+        let measure = |(_, term, degrees): &(usize, Term, Array1<f64>)| {
             let spread = degrees.dot(&f.pow2()).max(1e-30);
-            (
-                spread,
-                1.0 - Term::of_roots(1.0, similarity).times(&f.to_vec()).dot(&f) / spread,
-            )
+            (spread, 1.0 - term.times(&f.to_vec()).dot(&f) / spread)
         };
         let next = best_amplitudes(&views.iter().map(measure).collect::<Vec<_>>());
         let settled = next

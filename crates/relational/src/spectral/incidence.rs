@@ -11,10 +11,14 @@ use rayon::prelude::*;
 /// Roots in one strip. Small strips can be merged one by one, in the memory that the last one freed.
 const STRIP: usize = 512;
 
+/// `G`, for all blocks side by side.
 pub(super) struct Incidence {
     strips: Vec<Strip>,
     slot_count: usize,
 }
+
+/// One kernel's part of `G`, whose slots are numbered from 0.
+pub(super) struct Part(Vec<Strip>);
 
 /// The slots of some consecutive roots.
 struct Strip {
@@ -63,7 +67,7 @@ impl Strip {
     }
 }
 
-impl Incidence {
+impl Part {
     /// Lets `fill` append the slots of each root in turn.
     pub(super) fn new(roots: usize, mut fill: impl FnMut(usize, &mut Vec<u32>)) -> Self {
         let mut last = 0;
@@ -72,26 +76,25 @@ impl Incidence {
             last = strip.slots.len();
             strip
         };
-        Self {
-            strips: (0..roots).step_by(STRIP).map(strip).collect(),
-            slot_count: 0,
-        }
+        Self((0..roots).step_by(STRIP).map(strip).collect())
     }
 
     /// Gives each slot the number `places[slot]`.
     pub(super) fn renumber(&mut self, places: &[u32]) {
-        let slots = self.strips.iter_mut().flat_map(|strip| &mut strip.slots);
+        let slots = self.0.iter_mut().flat_map(|strip| &mut strip.slots);
         slots.for_each(|slot| *slot = places[*slot as usize]);
     }
+}
 
+impl Incidence {
     /// Joins parts, each with its number of slots, and numbers their slots one after the other.
-    pub(super) fn side_by_side(roots: usize, parts: Vec<(Self, usize)>) -> Self {
+    pub(super) fn side_by_side(roots: usize, parts: Vec<(Part, usize)>) -> Self {
         let firsts = running_total(parts.iter().map(|part| part.1));
         let mut pieces: Vec<Vec<Strip>> = (0..roots).step_by(STRIP).map(|_| Vec::new()).collect();
         for (part, _) in parts {
             pieces
                 .iter_mut()
-                .zip(part.strips)
+                .zip(part.0)
                 .for_each(|(piece, strip)| piece.push(strip));
         }
         let merge = |(at, strips): (usize, Vec<Strip>)| {
@@ -118,8 +121,14 @@ impl Incidence {
         pieces_per_copy(self.strips.len(), entries, self.slot_count)
     }
 
-    /// Returns `Gᵀx`. The slots are few, so scattering into them beats gathering from the roots.
-    pub(super) fn sum_by_slot<T: Real>(&self, x: &[Row<T>], scratch: &mut Scratch<T>) -> Panel<T> {
+    /// Returns `Gᵀ·diag(scales)·x`. The slots are few, so scattering into them beats gathering from
+    /// the roots.
+    pub(super) fn sum_by_slot<T: Real>(
+        &self,
+        scales: &[f64],
+        x: &[Row<T>],
+        scratch: &mut Scratch<T>,
+    ) -> Panel<T> {
         let share = self.share();
         let mut copies: Vec<Panel<T>> = self
             .strips
@@ -130,22 +139,25 @@ impl Incidence {
             &mut copies,
             self.strips.par_chunks(share),
             x.par_chunks(share * STRIP),
+            scales.par_chunks(share * STRIP),
         );
-        pieces.into_par_iter().for_each(|(sums, strips, x)| {
-            let sums = &mut sums[..];
-            sums.fill(Row::default());
-            vectorized!(
-                |simd| for (strip, x) in strips.iter().zip(x.chunks(STRIP)) {
-                    for (root, x) in x.iter().enumerate() {
-                        let x = Lanes::load(simd, x);
+        pieces
+            .into_par_iter()
+            .for_each(|(sums, strips, x, scales)| {
+                let sums = &mut sums[..];
+                sums.fill(Row::default());
+                vectorized!(|simd| for (strip, (x, scales)) in
+                    strips.iter().zip(x.chunks(STRIP).zip(scales.chunks(STRIP)))
+                {
+                    for (root, (x, &scale)) in x.iter().zip(scales).enumerate() {
+                        let x = Lanes::load(simd, x) * Lanes::splat(simd, T::from_f64(scale));
                         for at in strip.span(root) {
                             let slot = strip.slot(at, sums);
                             sums[slot] = (Lanes::load(simd, &sums[slot]) + x).row();
                         }
                     }
-                }
-            );
-        });
+                });
+            });
         let mut table = copies.pop().expect("there is a root");
         for copy in copies {
             table.combine(1.0, &copy, 1.0);
@@ -154,26 +166,33 @@ impl Incidence {
         table
     }
 
-    /// Sets `y ← scale·G·table + keep·y`.
+    /// Sets `y ← factor·diag(scales)·G·table + keep·y`.
     pub(super) fn multiply<T: Real>(
         &self,
-        scale: f64,
+        factor: f64,
+        scales: &[f64],
         table: &[Row<T>],
         keep: f64,
         y: &mut [Row<T>],
     ) {
-        let [scale, keep] = [scale, keep].map(T::from_f64);
-        y.par_chunks_mut(STRIP)
-            .zip(&self.strips)
-            .for_each(|(y, strip)| {
-                vectorized!(|simd| for (root, y) in y.iter_mut().enumerate() {
+        let keep = T::from_f64(keep);
+        let pieces = (
+            y.par_chunks_mut(STRIP),
+            scales.par_chunks(STRIP),
+            &self.strips,
+        );
+        pieces.into_par_iter().for_each(|(y, scales, strip)| {
+            vectorized!(
+                |simd| for (root, (y, scale)) in y.iter_mut().zip(scales).enumerate() {
                     let mut sum = Lanes::zero(simd);
                     for at in strip.span(root) {
                         sum = sum + Lanes::load(simd, &table[strip.slot(at, table)]);
                     }
-                    *y = (sum * Lanes::splat(simd, scale)).add_scaled(keep, y).row();
-                });
-            });
+                    let scale = Lanes::splat(simd, T::from_f64(factor * scale));
+                    *y = (sum * scale).add_scaled(keep, y).row();
+                }
+            );
+        });
     }
 
     /// Returns `G·values`, for one vector.

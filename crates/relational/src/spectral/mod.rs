@@ -4,20 +4,20 @@ mod aasc;
 mod incidence;
 mod similarity;
 mod slots;
+mod term;
 
-use partita_core::ndarray::{Array1, Array2, Axis, aview1};
-use partita_core::toolkit::{CHUNK, Csr, Goal, Lanes, Ritz, Update, report, vectorized};
-use partita_core::{
-    Eigensolver, Monitor, Operator, Panel, Real, Result, Row, Scratch, Stage, Step,
-};
-use rayon::prelude::*;
+use partita_core::ndarray::{Array1, Array2, Axis};
+use partita_core::toolkit::{Goal, Ritz, report};
+use partita_core::{Eigensolver, Monitor, Operator, Panel, Real, Result, Scratch, Stage, Step};
 
 pub(crate) use aasc::learn_weights;
 pub(crate) use similarity::Similarity;
+pub(crate) use term::Term;
 
 use crate::measure::Scales;
 use crate::{Hypergraph, Profiles, TreeMeasure};
 use slots::Slotted;
+use term::ScaledTerm;
 
 /// An object whose similarities sum to no more than this is like no other.
 const LEAST_DEGREE: f64 = 1e-6;
@@ -55,84 +55,10 @@ impl TreeMeasure {
     }
 }
 
-/// A weighted part of the similarity between the objects that are clustered.
-pub(crate) struct Term<'a> {
-    weight: f64,
-    similarity: &'a Similarity,
-    /// If the objects are hyperedges: which root each one has at this position, and the transpose.
-    members: Option<[Csr; 2]>,
-}
-
-impl<'a> Term<'a> {
-    pub(crate) fn of_roots(weight: f64, similarity: &'a Similarity) -> Self {
-        Self {
-            weight,
-            similarity,
-            members: None,
-        }
-    }
-
-    pub(crate) fn of_position(weight: f64, similarity: &'a Similarity, roots: &[u32]) -> Self {
-        let members = Csr::indicator(roots, similarity.len());
-        Self {
-            weight,
-            similarity,
-            members: Some([members.clone(), members.transpose()]),
-        }
-    }
-
-    fn len(&self) -> usize {
-        self.members
-            .as_ref()
-            .map_or(self.similarity.len(), |members| members[0].row_count())
-    }
-
-    /// Sets `y ← weight·S·x + keep·y`.
-    fn apply<T: Real>(&self, x: &[Row<T>], keep: f64, y: &mut Panel<T>, scratch: &mut Scratch<T>) {
-        let Some([members, transposed]) = &self.members else {
-            return self.similarity.apply(self.weight, x, keep, y, scratch);
-        };
-        // Two hyperedges with the same root are fully alike at this position, and none counts itself.
-        let (mut sums, mut image) = (
-            scratch.take(self.similarity.len()),
-            scratch.take(self.similarity.len()),
-        );
-        transposed.multiply(x, &mut sums, Update::PLAIN);
-        self.similarity.apply(1.0, &sums, 0.0, &mut image, scratch);
-        image.combine(1.0, &sums, 1.0);
-        members.multiply(
-            &image,
-            y,
-            Update {
-                scale: self.weight,
-                keep,
-                diagonal: None,
-                terms: &[(-self.weight, x)],
-            },
-        );
-        scratch.give(sums);
-        scratch.give(image);
-    }
-
-    /// The product with one vector.
-    fn times(&self, x: &[f64]) -> Array1<f64> {
-        let Some([members, transposed]) = &self.members else {
-            return self.weight * Array1::from(self.similarity.times(x));
-        };
-        let sums = transposed.times(x);
-        let image = Array1::from(self.similarity.times(&sums)) + aview1(&sums);
-        self.weight * (Array1::from(members.times(&image.to_vec())) - aview1(x))
-    }
-
-    fn degrees(&self) -> Array1<f64> {
-        self.times(&vec![1.0; self.len()])
-    }
-}
-
 /// `Deg^-½·S·Deg^-½` for the sum `S` of some terms, with its trivial eigenvalue moved from 1 to
 /// `floor`, where objects that are like no other go too.
-pub(crate) struct Normalized<'a> {
-    terms: &'a [Term<'a>],
+pub(crate) struct Normalized {
+    terms: Vec<ScaledTerm>,
     /// `Deg^-½`, or 0.
     pub(crate) scales: Array1<f64>,
     /// The trivial eigenvector, twice.
@@ -141,8 +67,8 @@ pub(crate) struct Normalized<'a> {
     lower_bound: Option<f64>,
 }
 
-impl<'a> Normalized<'a> {
-    pub(crate) fn new(terms: &'a [Term<'a>]) -> Self {
+impl Normalized {
+    pub(crate) fn new(terms: Vec<Term>) -> Self {
         let degrees = terms
             .iter()
             .map(Term::degrees)
@@ -157,26 +83,11 @@ impl<'a> Normalized<'a> {
         });
         let trivial = &degrees * &scales;
         let trivial = (&trivial / trivial.dot(&trivial).sqrt().max(f64::MIN_POSITIVE)).to_vec();
-        let deficit = |term: &Term<'_>| {
-            let deficits = term
-                .similarity
-                .deficits()
-                .filter(|_| term.members.is_none())?;
-            Some(
-                deficits
-                    .iter()
-                    .zip(&scales)
-                    .map(|(deficit, scale)| term.weight * deficit * scale * scale)
-                    .fold(0.0, f64::max),
-            )
-        };
-        let lower_bound = terms
-            .iter()
-            .map(deficit)
-            .sum::<Option<f64>>()
-            .map(|deficit| -deficit - ZERO);
+        let factors = scales.as_slice().expect("it is contiguous");
+        let deficit: Option<f64> = terms.iter().map(|term| term.deficit(factors)).sum();
+        let lower_bound = deficit.map(|deficit| -deficit - ZERO);
         Self {
-            terms,
+            terms: terms.into_iter().map(|term| term.scaled(factors)).collect(),
             scales,
             trivial: [[trivial.clone(), trivial]],
             floor: 0.0,
@@ -206,57 +117,30 @@ impl<'a> Normalized<'a> {
     }
 }
 
-impl Operator for Normalized<'_> {
+impl Operator for Normalized {
     fn dim(&self) -> usize {
         self.scales.len()
     }
 
     fn apply<T: Real>(&self, x: &Panel<T>, y: &mut Panel<T>, step: Step, scratch: &mut Scratch<T>) {
-        let (mut scaled, mut image) = (scratch.take(x.len()), scratch.take(x.len()));
-        let scales = || {
-            self.scales
-                .as_slice()
-                .expect("it is contiguous")
-                .par_chunks(CHUNK)
-        };
-        (scaled.par_chunks_mut(CHUNK), x.par_chunks(CHUNK), scales())
-            .into_par_iter()
-            .for_each(|(scaled, x, scales)| {
-                vectorized!(
-                    |simd| for ((scaled, x), &scale) in scaled.iter_mut().zip(x).zip(scales) {
-                        *scaled = Lanes::zero(simd).add_scaled(T::from_f64(scale), x).row();
-                    }
-                );
-            });
         for (at, term) in self.terms.iter().enumerate() {
-            term.apply(&scaled, f64::from(at > 0), &mut image, scratch);
+            let later = Step {
+                beta: 0.0,
+                gamma: 1.0,
+                ..step
+            };
+            term.apply(x, y, if at == 0 { step } else { later }, scratch);
         }
-        (
-            y.par_chunks_mut(CHUNK),
-            x.par_chunks(CHUNK),
-            image.par_chunks(CHUNK),
-            scales(),
-        )
-            .into_par_iter()
-            .for_each(|(y, x, image, scales)| {
-                vectorized!(|simd| for (((y, x), image), &scale) in
-                    y.iter_mut().zip(x).zip(image).zip(scales)
-                {
-                    let own = step.beta
-                        + if scale > 0.0 {
-                            0.0
-                        } else {
-                            step.alpha * self.floor
-                        };
-                    let sum = Lanes::zero(simd)
-                        .add_scaled(T::from_f64(step.gamma), y)
-                        .add_scaled(T::from_f64(own), x);
-                    *y = sum.add_scaled(T::from_f64(step.alpha * scale), image).row();
-                });
-            });
+        if self.floor != 0.0 {
+            let parked = T::from_f64(step.alpha * self.floor);
+            for i in (0..x.len()).filter(|&i| self.scales[i] == 0.0) {
+                y[i].0
+                    .iter_mut()
+                    .zip(x[i].0)
+                    .for_each(|(y, x)| *y += parked * x);
+            }
+        }
         y.add_low_rank(step.alpha * (self.floor - 1.0), &self.trivial, x);
-        scratch.give(scaled);
-        scratch.give(image);
     }
 
     fn bounds(&self) -> Option<(f64, f64)> {

@@ -1,7 +1,9 @@
 //! The similarity `1 − D` of all pairs of roots, with a diagonal of 0, as an operator.
 
+use std::sync::Arc;
+
 use partita_core::toolkit::{Csr, Update, release_freed, running_total, split_by};
-use partita_core::{LANES, Panel, Real, Row, Scratch};
+use partita_core::{LANES, Operator, Panel, Real, Row, Scratch, Step};
 use rayon::prelude::*;
 
 use super::incidence::Incidence;
@@ -15,15 +17,29 @@ const LARGE: usize = 300_000;
 const FEW_SLOTS: usize = 4096;
 
 /// `G·M·Gᵀ + pairs − diag(diagonal) + constant·11ᵀ`.
+#[derive(Clone)]
 pub(crate) struct Similarity {
-    /// `G`, for all blocks side by side.
-    slots: Incidence,
-    /// `M`: each kernel with its weight and its number of slots.
-    kernels: Vec<(Kernel, f64, usize)>,
+    factors: Arc<Factors>,
     /// What links and rare columns add. Rows are unsorted, and may repeat a column.
     pairs: Csr<f32>,
     negated_diagonal: Vec<f64>,
-    /// The constant as a matrix of rank 1, unless it is 0.
+    constant: f64,
+}
+
+struct Factors {
+    /// `G`.
+    slots: Incidence,
+    /// `M`: each kernel with its weight and its number of slots.
+    kernels: Vec<(Kernel, f64, usize)>,
+}
+
+/// A [`Similarity`] with its rows and columns scaled, so that a product needs no further panel.
+pub(super) struct ScaledSimilarity {
+    factors: Arc<Factors>,
+    scales: Vec<f64>,
+    pairs: Csr<f32>,
+    negated_diagonal: Vec<f64>,
+    /// As a matrix of rank 1, unless it is 0.
     constant: Option<[Vec<f64>; 2]>,
 }
 
@@ -64,11 +80,10 @@ impl Similarity {
             release_freed();
         }
         Self {
-            slots,
-            kernels,
+            factors: Arc::new(Factors { slots, kernels }),
             pairs,
             negated_diagonal,
-            constant: (constant != 0.0).then(|| [vec![constant; n], vec![1.0; n]]),
+            constant,
         }
     }
 
@@ -80,14 +95,11 @@ impl Similarity {
     /// `None` where that is not known.
     pub(super) fn deficits(&self) -> Option<Vec<f64>> {
         let indefinite = self
+            .factors
             .kernels
             .iter()
             .any(|kernel| matches!(kernel.0, Kernel::Absence([one, _]) if one > 0.0));
-        let known = !indefinite
-            && self
-                .constant
-                .as_ref()
-                .is_none_or(|constant| constant[0][0] > 0.0);
+        let known = !indefinite && self.constant >= 0.0;
         known.then(|| {
             self.pairs
                 .row_sums()
@@ -98,57 +110,66 @@ impl Similarity {
         })
     }
 
-    /// Sets `y ← scale·S·x + keep·y`.
-    pub(super) fn apply<T: Real>(
-        &self,
-        scale: f64,
-        x: &[Row<T>],
-        keep: f64,
-        y: &mut Panel<T>,
-        scratch: &mut Scratch<T>,
-    ) {
-        let mut table = self.slots.sum_by_slot(x, scratch);
-        self.mix(&mut table);
-        self.slots.multiply(scale, &table, keep, y);
-        scratch.give(table);
-        let diagonal: Vec<T> = self
-            .negated_diagonal
-            .iter()
-            .map(|&entry| T::from_f64(entry))
-            .collect();
-        self.pairs.multiply(
-            x,
-            y,
-            Update {
-                scale,
-                keep: 1.0,
-                diagonal: Some(&diagonal),
-                terms: &[],
-            },
-        );
-        if let Some(constant) = &self.constant {
-            y.add_low_rank(scale, std::slice::from_ref(constant), x);
-        }
-    }
-
     /// The product with one vector, in full precision and without a panel of the roots.
     pub(super) fn times(&self, x: &[f64]) -> Vec<f64> {
-        let sums = self.slots.transposed_times(x);
+        let slots = &self.factors.slots;
+        let sums = slots.transposed_times(x);
         let mut table = Panel::from_fn(sums.len(), |slot| Row([sums[slot]; LANES]));
-        self.mix(&mut table);
-        let mut y = self
-            .slots
-            .times(&Vec::from_iter(table.iter().map(|row| row.0[0])));
-        let constant = self
-            .constant
-            .as_ref()
-            .map_or(0.0, |[values, _]| values[0] * x.iter().sum::<f64>());
+        self.factors.mix(&mut table);
+        let mut y = slots.times(&Vec::from_iter(table.iter().map(|row| row.0[0])));
+        let constant = self.constant * x.iter().sum::<f64>();
         for (root, (y, pairs)) in y.iter_mut().zip(self.pairs.times(x)).enumerate() {
             *y += pairs + self.negated_diagonal[root] * x[root] + constant;
         }
         y
     }
 
+    /// `diag(scales)·S·diag(scales)`.
+    pub(super) fn scaled(mut self, scales: Vec<f64>) -> ScaledSimilarity {
+        for (entry, scale) in self.negated_diagonal.iter_mut().zip(&scales) {
+            *entry *= scale * scale;
+        }
+        let times = |factor: f64| scales.iter().map(|scale| factor * scale).collect();
+        ScaledSimilarity {
+            factors: self.factors,
+            pairs: self.pairs.into_scaled(&scales),
+            negated_diagonal: self.negated_diagonal,
+            constant: (self.constant != 0.0).then(|| [self.constant, 1.0].map(times)),
+            scales,
+        }
+    }
+}
+
+impl Operator for ScaledSimilarity {
+    fn dim(&self) -> usize {
+        self.scales.len()
+    }
+
+    fn apply<T: Real>(&self, x: &Panel<T>, y: &mut Panel<T>, step: Step, scratch: &mut Scratch<T>) {
+        let slots = &self.factors.slots;
+        let mut table = slots.sum_by_slot(&self.scales, x, scratch);
+        self.factors.mix(&mut table);
+        slots.multiply(step.alpha, &self.scales, &table, step.gamma, y);
+        scratch.give(table);
+        let diagonal = Vec::from_iter(
+            self.negated_diagonal
+                .iter()
+                .map(|&entry| T::from_f64(entry)),
+        );
+        let update = Update {
+            scale: step.alpha,
+            keep: 1.0,
+            diagonal: Some(&diagonal),
+            terms: &[(step.beta, x)],
+        };
+        self.pairs.multiply(x, y, update);
+        if let Some(constant) = &self.constant {
+            y.add_low_rank(step.alpha, std::slice::from_ref(constant), x);
+        }
+    }
+}
+
+impl Factors {
     /// Sets `table ← M·table`.
     fn mix<T: Real>(&self, table: &mut [Row<T>]) {
         let together = if table.len() < FEW_SLOTS {

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use partita_core::toolkit::{Csr, Lanes, vectorized};
 use partita_core::{Real, Row};
 
-use super::incidence::Incidence;
+use super::incidence::Part;
 use crate::measure::single;
 use crate::trees::{Block, Values};
 
@@ -22,7 +22,7 @@ const KNOTS: usize = 4096;
 /// A block, ready to be stacked with others.
 pub(super) struct Slotted {
     /// Each kernel, with its part of `G`.
-    pub(super) parts: Vec<(Kernel, Incidence)>,
+    pub(super) parts: Vec<(Kernel, Part)>,
     /// The frequencies in the rare columns, and their transpose.
     pub(super) rare: Option<[Csr<f32>; 2]>,
 }
@@ -57,7 +57,7 @@ impl Slotted {
             Values::Numbers(numbers) => Self::of_numbers(numbers, &block.present),
         };
         if block.present.contains(&false) {
-            let slots = Incidence::new(block.present.len(), |root, out| {
+            let slots = Part::new(block.present.len(), |root, out| {
                 let absent = !block.present[root];
                 out.extend((absent || when_absent[0] > 0.0).then_some(u32::from(absent)));
             });
@@ -87,14 +87,14 @@ impl Slotted {
             );
             [rare.clone(), rare.transpose()]
         });
-        let (slots, incidence) = number_slots(frequencies, |column| users[column as usize] > RARE);
+        let (slots, part) = number_slots(frequencies, |column| users[column as usize] > RARE);
         let columns = slots.chunk_by(|a, b| a.column == b.column);
         let kernel = Kernel::Harmonic {
             column_sizes: columns.map(|column| column.len() as u32).collect(),
             features: feature_map(&slots),
         };
         Self {
-            parts: vec![(kernel, incidence)],
+            parts: vec![(kernel, part)],
             rare,
         }
     }
@@ -115,7 +115,7 @@ impl Slotted {
         knots.sort_unstable_by(f64::total_cmp);
         knots.dedup();
         let borders = Vec::from_iter(knots.windows(2).map(|pair| pair[0].midpoint(pair[1])));
-        let slots = Incidence::new(n, |root, out| {
+        let slots = Part::new(n, |root, out| {
             out.extend(
                 present[root]
                     .then(|| borders.partition_point(|&border| border < numbers[root]) as u32),
@@ -129,9 +129,9 @@ impl Slotted {
 }
 
 /// The slots in the columns that are `common`, in the order of the columns, and who has which.
-fn number_slots(frequencies: &Csr, common: impl Fn(u32) -> bool) -> (Vec<Slot>, Incidence) {
+fn number_slots(frequencies: &Csr, common: impl Fn(u32) -> bool) -> (Vec<Slot>, Part) {
     let (mut numbers, mut slots) = (HashMap::default(), Vec::new());
-    let mut incidence = Incidence::new(frequencies.row_count(), |root, out| {
+    let mut part = Part::new(frequencies.row_count(), |root, out| {
         for (column, frequency) in frequencies.row(root).filter(|entry| common(entry.0)) {
             let frequency = single(frequency);
             let key = u64::from(column) << 32 | u64::from(frequency.to_bits());
@@ -154,11 +154,8 @@ fn number_slots(frequencies: &Csr, common: impl Fn(u32) -> bool) -> (Vec<Slot>, 
         .iter()
         .zip(0..)
         .for_each(|(&slot, place)| places[slot] = place);
-    incidence.renumber(&places);
-    (
-        order.into_iter().map(|slot| slots[slot]).collect(),
-        incidence,
-    )
+    part.renumber(&places);
+    (order.into_iter().map(|slot| slots[slot]).collect(), part)
 }
 
 /// Features whose dot product is `2ab/(a + b)`, for slots of frequencies `a` and `b`. This is a

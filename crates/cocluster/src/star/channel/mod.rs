@@ -155,7 +155,8 @@ impl Channel {
         );
         let mut gains = gains.map_or_else(Vec::new, Block::chunks_mut);
         gains.resize_with(self.sizes.len().div_ceil(CHUNK), Vec::new);
-        let sum_chunk = |(chunk, (mut gains, sizes)): (usize, (Vec<&mut [Row<f32>]>, &[f32]))| {
+        let sum_chunk = |(chunk, mut gains): (usize, Vec<&mut [Row<f32>]>)| {
+            let sizes = &self.sizes[chunk * CHUNK..self.sizes.len().min((chunk + 1) * CHUNK)];
             let mut sums = vec![Row::default(); stretches.len()];
             vectorized!(
                 |simd| for (p, cells) in self.counts.cells.panels().iter().enumerate() {
@@ -177,8 +178,7 @@ impl Channel {
             );
             sums
         };
-        let chunks = gains.into_par_iter().zip(self.sizes.par_chunks(CHUNK));
-        let sums: Vec<_> = chunks.enumerate().map(sum_chunk).collect();
+        let sums: Vec<_> = gains.into_par_iter().enumerate().map(sum_chunk).collect();
         let cost = |cluster: usize| {
             let parts = sums
                 .iter()
