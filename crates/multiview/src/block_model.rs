@@ -7,6 +7,7 @@ use partita_core::toolkit::{
 };
 use partita_core::{Graph, MultiViewGraph, Partition, Result, SignedGraph};
 use rand::RngExt;
+use rand_distr::Geometric;
 
 /// Layers drawn independently on `k` equal clusters of consecutive nodes. In each, a pair has an
 /// edge of weight 1 with one chance inside a cluster, and another between two.
@@ -149,12 +150,6 @@ fn sample(
     chance: f64,
     random: &mut Random,
 ) -> impl Iterator<Item = usize> {
-    let skipped = move |uniform: f64| {
-        if chance > 0.0 {
-            ((-uniform).ln_1p() / (-chance).ln_1p()) as usize
-        } else {
-            usize::MAX
-        }
-    };
-    std::iter::from_fn(move || range.nth(skipped(random.random())))
+    let skipped = Geometric::new(chance).expect("the chance was checked");
+    std::iter::from_fn(move || range.nth(random.sample(skipped).try_into().ok()?))
 }

@@ -166,9 +166,21 @@ impl Recent {
         Ok((positions.collect(), relation.hyperedges().len()))
     }
 
-    fn tuned_measure(&self, graph: &Hypergraph, monitor: Monitor<'_>) -> Result<TreeMeasure> {
+    fn tuned_measure(
+        &self,
+        graph: &Hypergraph,
+        monitor: Monitor<'_>,
+        weighing: &mut Diagnostics,
+    ) -> Result<TreeMeasure> {
         let learn = |rounds: usize| {
-            learn_weights(&self.measure, graph, rounds, &self.seeded_solver(), monitor)
+            learn_weights(
+                &self.measure,
+                graph,
+                rounds,
+                &self.seeded_solver(),
+                monitor,
+                weighing,
+            )
         };
         let learned: Option<Components> = self.aasc_rounds.map(learn).transpose()?.flatten();
         Ok(TreeMeasure {
@@ -177,23 +189,24 @@ impl Recent {
         })
     }
 
-    /// Hands `job` the normalised similarities, and the mean weights of the components.
+    /// Hands `job` the normalised similarities, and how their components were weighed.
     fn with_operator<R: Send>(
         &self,
         positions: &Positions,
         monitor: Monitor<'_>,
-        job: impl FnOnce(&mut Normalized, Vec<f64>) -> Result<R> + Send,
+        job: impl FnOnce(&mut Normalized, Diagnostics) -> Result<R> + Send,
     ) -> Result<R> {
         in_pool(|| {
+            let mut weighing = Diagnostics::default();
             let similarity = |(graph, _): &(Hypergraph, _)| {
-                let measure = self.tuned_measure(graph, monitor)?;
+                let measure = self.tuned_measure(graph, monitor, &mut weighing)?;
                 measure.similarity(graph, measure.wanted()?, monitor)
             };
             let parts = positions
                 .iter()
                 .map(similarity)
                 .collect::<Result<Vec<_>>>()?;
-            let weights = mean_weights(parts.iter().map(|part| part.1.shares()));
+            weighing.view_weights = mean_weights(parts.iter().map(|part| part.1.shares()));
             let terms = parts
                 .into_iter()
                 .zip(positions)
@@ -201,7 +214,7 @@ impl Recent {
                     Term::new(1.0 / positions.len() as f64, similarity, roots.as_deref())
                 });
             report(monitor, Stage::Preparation, 0)?;
-            job(&mut Normalized::new(terms.collect()), weights)
+            job(&mut Normalized::new(terms.collect()), weighing)
         })
     }
 
@@ -210,10 +223,11 @@ impl Recent {
         positions: &Positions,
         count: usize,
         monitor: Monitor<'_>,
-    ) -> Result<(Dendrogram, Vec<f64>)> {
+    ) -> Result<(Dendrogram, Diagnostics)> {
         Dissimilarity::ensure_fits(count, self.measure.memory_limit)?;
+        let mut weighing = Diagnostics::default();
         let profile = |(graph, _): &(Hypergraph, _)| {
-            let measure = self.tuned_measure(graph, monitor)?;
+            let measure = self.tuned_measure(graph, monitor, &mut weighing)?;
             Profiles::new(&measure, graph, measure.wanted()?, monitor)
         };
         let profiles = positions.iter().map(profile).collect::<Result<Vec<_>>>()?;
@@ -240,10 +254,11 @@ impl Recent {
                 },
             )?,
         };
-        let weights = mean_weights(profiles.iter().map(|profiles| profiles.scales().shares()));
+        weighing.view_weights =
+            mean_weights(profiles.iter().map(|profiles| profiles.scales().shares()));
         Ok((
             Dendrogram::new(matrix, self.linkage.unwrap_or_default()),
-            weights,
+            weighing,
         ))
     }
 
@@ -301,15 +316,17 @@ impl Partitioner<Hypergraph> for Recent {
 
     fn fit_with(&self, graph: &Hypergraph, monitor: Monitor<'_>) -> Result<Fit<Partition>> {
         let (positions, count) = self.objects(graph)?;
-        let (mut fit, weights) = if self.linkage.is_some() {
-            let (dendrogram, weights) = in_pool(|| self.merges(&positions, count, monitor))?;
-            (dendrogram.fit(self.k)?, weights)
+        let (mut fit, weighing) = if self.linkage.is_some() {
+            let (dendrogram, weighing) = in_pool(|| self.merges(&positions, count, monitor))?;
+            (dendrogram.fit(self.k)?, weighing)
         } else {
-            self.with_operator(&positions, monitor, |operator, weights| {
-                Ok((self.spectral(operator, monitor)?, weights))
+            self.with_operator(&positions, monitor, |operator, weighing| {
+                Ok((self.spectral(operator, monitor)?, weighing))
             })?
         };
-        fit.diagnostics.view_weights = weights;
+        fit.diagnostics.view_weights = weighing.view_weights;
+        fit.diagnostics.converged &= weighing.converged;
+        fit.diagnostics.warnings.extend(weighing.warnings);
         Ok(fit)
     }
 }

@@ -5,7 +5,7 @@ use partita_core::toolkit::{
     Block, Csr, Goal, Gram, Lanes, Ritz, SmallMatrix, Stop, TwoSided, UNASSIGNED, Update,
     into_rows, inverse_roots, vectorized,
 };
-use partita_core::{Eigensolver, LANES, Monitor, Operator, Result, Row, ScaledMatrix};
+use partita_core::{Diagnostics, Eigensolver, LANES, Monitor, Operator, Result, Row, ScaledMatrix};
 
 use super::edge_kmeans::{Assignment, Edges, Space};
 use super::table::{Largest, STRIP, Table, multiply_strip, request_ahead};
@@ -27,8 +27,8 @@ pub(super) struct Latent<'a> {
     pub(super) sides: [Block<f32>; 2],
     /// `√α` and `√(1 − α)`.
     roots: [f64; 2],
-    /// The squared singular values.
-    pub(super) eigenvalues: Vec<f64>,
+    /// The squared singular values and, where nothing makes up for rough vectors, how the solve ended.
+    pub(super) diagnostics: Diagnostics,
 }
 
 impl<'a> Latent<'a> {
@@ -92,11 +92,17 @@ impl<'a> Latent<'a> {
         } else {
             [near, far]
         };
+        let mut diagnostics = if paper {
+            ritz.diagnostics(dimensions)
+        } else {
+            Diagnostics::default()
+        };
+        diagnostics.eigenvalues = eigenvalues;
         Ok(Self {
             edges,
             sides,
             roots: [alpha.sqrt(), (1.0 - alpha).sqrt()],
-            eigenvalues,
+            diagnostics,
         })
     }
 

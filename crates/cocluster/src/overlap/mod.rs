@@ -261,7 +261,7 @@ impl OverlappingGroups {
                     &self.solver.clone().seed(self.seed),
                     monitor,
                 )?;
-                diagnostics.eigenvalues.clone_from(&space.eigenvalues);
+                diagnostics.clone_from(&space.diagnostics);
                 let start = match self.paper {
                     true => space.centroids(&edges.random_labels(k, &mut random), k).0,
                     false => seeding::centroids(&space, k, &mut random, monitor)?,

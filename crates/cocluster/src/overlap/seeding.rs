@@ -9,6 +9,7 @@ use partita_core::toolkit::{
 };
 use partita_core::{LANES, Monitor, Result, Row, Stage};
 use rand::RngExt;
+use rand::distr::weighted::WeightedIndex;
 
 use super::edge_kmeans::Space;
 use super::latent::{Latent, normalize, weighted_sums};
@@ -69,19 +70,11 @@ pub(super) fn centroids(
 /// Draws `count` indices in proportion to `chances`, with replacement, and sorts them. If all
 /// chances are 0, it draws none.
 fn draw(chances: &[f64], count: usize, random: &mut Random) -> Vec<usize> {
-    let total: f64 = chances.iter().sum();
-    let mut targets: Vec<f64> = (0..count).map(|_| total * random.random::<f64>()).collect();
-    targets.sort_unstable_by(f64::total_cmp);
-    let (mut drawn, mut running) = (Vec::with_capacity(count), 0.0);
-    for (index, chance) in chances.iter().enumerate() {
-        running += chance;
-        while targets
-            .get(drawn.len())
-            .is_some_and(|&target| target < running)
-        {
-            drawn.push(index);
-        }
-    }
+    let Ok(chances) = WeightedIndex::new(chances) else {
+        return Vec::new();
+    };
+    let mut drawn = Vec::from_iter(random.sample_iter(chances).take(count));
+    drawn.sort_unstable();
     drawn
 }
 

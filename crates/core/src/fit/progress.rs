@@ -40,6 +40,8 @@ pub enum Stage {
     Dynamics,
     /// Comparing pairs of objects.
     Dissimilarities,
+    /// Learning how much each part of a dissimilarity counts.
+    Weights,
 }
 
 impl fmt::Display for Stage {
@@ -52,6 +54,7 @@ impl fmt::Display for Stage {
             Self::Refinement => "refinement",
             Self::Dynamics => "the distance dynamics",
             Self::Dissimilarities => "the dissimilarities",
+            Self::Weights => "learning the weights",
         })
     }
 }

@@ -112,18 +112,21 @@ impl Csr {
         Self::build(
             columns,
             &room,
-            Vec::new,
-            |row: &mut Vec<(u32, f64)>, i, out| {
-                row.clear();
+            Default::default,
+            |(keys, values): &mut (Vec<u64>, Vec<f64>), i, out| {
+                keys.clear();
+                values.clear();
                 for (weight, matrix) in terms {
-                    row.extend(matrix.row(i).map(|(j, value)| (j, weight * value)));
+                    // The place in a key's low half fixes the order of the additions.
+                    let columns = matrix.columns_of(i).iter().zip(values.len() as u64..);
+                    keys.extend(columns.map(|(&j, at)| u64::from(j) << 32 | at));
+                    values.extend(matrix.values_of(i).iter().map(|value| weight * value));
                 }
-                // A stable sort merges the terms' sorted rows, and fixes the order of the additions.
-                row.sort_by_key(|entry| entry.0);
-                for repeats in row.chunk_by(|a, b| a.0 == b.0) {
-                    let sum: f64 = repeats.iter().map(|entry| entry.1).sum();
+                keys.sort_unstable();
+                for repeats in keys.chunk_by(|a, b| a >> 32 == b >> 32) {
+                    let sum: f64 = repeats.iter().map(|&key| values[key as u32 as usize]).sum();
                     if sum != 0.0 {
-                        out.push(repeats[0].0, sum);
+                        out.push((repeats[0] >> 32) as u32, sum);
                     }
                 }
             },

@@ -23,35 +23,6 @@ struct Pattern {
     work_ranges: Vec<Range<usize>>,
 }
 
-impl Pattern {
-    /// Hands `visit` each row's part of `values`, in parallel.
-    fn visit_rows<U: Send, W>(
-        &self,
-        values: &mut [U],
-        scratch: impl Fn() -> W + Sync + Send,
-        visit: impl Fn(&mut W, usize, &mut [U]) + Sync + Send,
-    ) {
-        let offsets = &self.offsets[..];
-        let lengths = self
-            .work_ranges
-            .iter()
-            .map(|rows| offsets[rows.end] - offsets[rows.start]);
-        let pieces = split_by(values, lengths)
-            .into_par_iter()
-            .zip(&self.work_ranges);
-        pieces.for_each_init(scratch, |scratch, (piece, rows)| {
-            let base = offsets[rows.start];
-            for i in rows.clone() {
-                visit(
-                    scratch,
-                    i,
-                    &mut piece[offsets[i] - base..offsets[i + 1] - base],
-                );
-            }
-        });
-    }
-}
-
 /// A matrix in compressed sparse row form. It is immutable, and cloning it copies nothing.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Csr<T = f64> {
@@ -223,8 +194,40 @@ impl<T: Real> Csr<T> {
         fill: impl Fn(&mut W, usize, &mut [U]) + Sync + Send,
     ) -> Csr<U> {
         let mut values = zeroed(self.entry_count());
-        self.pattern.visit_rows(&mut values, scratch, fill);
+        self.visit_rows(&mut values, scratch, fill);
         self.with_values(values)
+    }
+
+    /// The values, to be changed. They are copied first if another matrix shares them.
+    pub fn values_mut(&mut self) -> &mut [T] {
+        &mut Arc::make_mut(&mut self.values)[..]
+    }
+
+    /// Hands `visit` each row's part of `items`, which has one for each entry, in parallel.
+    pub fn visit_rows<U: Send, W>(
+        &self,
+        items: &mut [U],
+        scratch: impl Fn() -> W + Sync + Send,
+        visit: impl Fn(&mut W, usize, &mut [U]) + Sync + Send,
+    ) {
+        let offsets = self.offsets();
+        let lengths = self
+            .work_ranges()
+            .iter()
+            .map(|rows| offsets[rows.end] - offsets[rows.start]);
+        let pieces = split_by(items, lengths)
+            .into_par_iter()
+            .zip(self.work_ranges());
+        pieces.for_each_init(scratch, |scratch, (piece, rows)| {
+            let base = offsets[rows.start];
+            for i in rows.clone() {
+                visit(
+                    scratch,
+                    i,
+                    &mut piece[offsets[i] - base..offsets[i + 1] - base],
+                );
+            }
+        });
     }
 
     /// The same pattern with the given values.
@@ -267,21 +270,22 @@ impl<T: Real> Csr<T> {
 
     /// `diag(scales)·self·diag(scales)`, in place unless the values are shared.
     pub fn into_scaled(mut self, scales: &[f64]) -> Self {
-        let Pattern {
-            offsets, columns, ..
-        } = &*self.pattern;
-        let scale_row = |(): &mut (), i: usize, values: &mut [T]| {
-            for (value, at) in values.iter_mut().zip(offsets[i]..) {
-                prefetch(
-                    scales,
-                    columns.get(at + LOOKAHEAD).map_or(0, |&soon| soon as usize),
-                );
-                *value = T::from_f64(value.to_f64() * (scales[i] * scales[columns[at] as usize]));
-            }
-        };
-        self.pattern
-            .visit_rows(&mut Arc::make_mut(&mut self.values)[..], || (), scale_row);
-        self
+        let mut values = Arc::unwrap_or_clone(std::mem::take(&mut self.values));
+        self.visit_rows(
+            &mut values,
+            || (),
+            |(), i, values| {
+                for (value, (at, &j)) in values.iter_mut().zip(self.span(i).zip(self.columns_of(i)))
+                {
+                    prefetch(scales, self.column_ahead(at));
+                    *value = T::from_f64(value.to_f64() * (scales[i] * scales[j as usize]));
+                }
+            },
+        );
+        Self {
+            values: Arc::new(values),
+            ..self
+        }
     }
 
     /// The sum of each row.

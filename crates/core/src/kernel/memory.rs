@@ -67,16 +67,6 @@ pub(super) fn aligned_zeros<T: Zeroable>(len: usize, align: usize) -> (Vec<T>, R
     (items, start..start + len)
 }
 
-/// Hands freed memory back to the system, after a stage with many arrays of a few megabytes. glibc
-/// would keep those, yet take fresh pages for every larger array that follows.
-pub fn release_freed() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it touches only memory that has been freed.
-    unsafe {
-        libc::malloc_trim(0);
-    }
-}
-
 /// Asks for huge pages behind memory that is yet to be touched, as NumPy does. Gathering rows at
 /// random otherwise misses the address cache on nearly every entry.
 fn prefer_huge_pages<T>(items: &mut [T]) {

@@ -10,9 +10,11 @@ mod sparse;
 mod tile;
 
 pub use block::{Block, SmallMatrix};
-pub use memory::{prefetch, prefetch_all, release_freed, reserved, zeroed};
+pub use memory::{prefetch, prefetch_all, reserved, zeroed};
 pub use panel::{Panel, into_rows};
 pub(crate) use parallel::SCAN;
-pub use parallel::{CHUNK, gather, in_pool, map_chunks, pieces_per_copy, split_by, work_ranges};
+pub use parallel::{
+    CHUNK, gather, gather_into, in_pool, map_chunks, pieces_per_copy, split_by, work_ranges,
+};
 pub use simd::{LANES, Lanes, Real, Row};
 pub use sparse::{LOOKAHEAD, Update};

@@ -66,6 +66,12 @@ pub fn split_by<T>(mut items: &mut [T], lengths: impl Iterator<Item = usize>) ->
 /// Returns `values[place]` for each of `places`, which may lie far apart.
 pub fn gather<T: Pod + Send + Sync>(values: &[T], places: &[usize]) -> Vec<T> {
     let mut all = zeroed(places.len());
+    gather_into(values, places, &mut all);
+    all
+}
+
+/// As [`gather`], in memory that exists already.
+pub fn gather_into<T: Pod + Send + Sync>(values: &[T], places: &[usize], all: &mut [T]) {
     all.par_chunks_mut(WORK)
         .zip(places.par_chunks(WORK))
         .for_each(|(out, places)| {
@@ -74,7 +80,6 @@ pub fn gather<T: Pod + Send + Sync>(values: &[T], places: &[usize]) -> Vec<T> {
                 *out = values[places[at]];
             }
         });
-    all
 }
 
 /// How many of `pieces` of work add to one copy of a table of `rows` rows, given `additions` in all.

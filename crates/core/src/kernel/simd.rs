@@ -275,6 +275,15 @@ impl<T: Real, S: Simd> Lanes<T, S> {
         ))
     }
 
+    /// Keeps the lanes whose word has this bit set, and clears the others.
+    #[inline(always)]
+    pub fn where_set(mut self, words: &[u32; LANES], bit: usize) -> Self {
+        for (value, word) in self.values.iter_mut().zip(words) {
+            *value = value.masked(word & 1 << bit != 0);
+        }
+        self
+    }
+
     /// A bit for each lane in which `self < bound`, for numbers that are not NaN.
     #[inline(always)]
     pub fn below(self, bound: Self) -> u32 {

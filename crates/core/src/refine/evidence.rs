@@ -73,7 +73,12 @@ impl Evidence {
     }
 
     pub(super) fn cut(&self, cut: Cut) -> f64 {
-        0.0 - cut.total(&self.clusters)
+        cut.of(&self.clusters)
+    }
+
+    /// What a search for a low `cut` raises.
+    pub(super) fn merit(&self, cut: Cut) -> f64 {
+        cut.total(&self.clusters)
     }
 
     pub(super) fn modularity(&self, resolution: f64) -> f64 {

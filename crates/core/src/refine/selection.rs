@@ -112,7 +112,7 @@ impl Refinement<'_> {
         let candidate = |labels: Vec<u32>| {
             let evidence = Evidence::new(self.layers, &labels, k);
             let score = match *refiner {
-                Refiner::Cut(cut, _) => -evidence.cut(cut),
+                Refiner::Cut(cut, _) => evidence.merit(cut),
                 _ if self.is_signed() => evidence.information(),
                 _ => evidence.score(),
             };

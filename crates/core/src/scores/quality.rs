@@ -18,6 +18,17 @@ pub enum Cut {
     MinMax,
 }
 
+impl Cut {
+    /// Its value. A search lowers a version of it that is never infinite.
+    pub(crate) fn of(self, clusters: &[Mass]) -> f64 {
+        let is_hollow = |cluster: &Mass| cluster.cut > 0.0 && cluster.volume <= cluster.cut;
+        if self == Self::MinMax && clusters.iter().any(is_hollow) {
+            return f64::INFINITY;
+        }
+        self.total(clusters).abs()
+    }
+}
+
 /// The clusters, with weights divided by the largest.
 fn weigh(graph: &Graph, partition: &Partition) -> Result<Vec<Mass>> {
     ensure_size(
@@ -48,7 +59,7 @@ pub fn cut_weight(graph: &Graph, partition: &Partition) -> Result<f64> {
 /// # Errors
 /// As [`cut_weight`].
 pub fn ratio_cut(graph: &Graph, partition: &Partition) -> Result<f64> {
-    Ok(Cut::Ratio.total(&weigh(graph, partition)?).abs() * graph.csr().largest())
+    Ok(Cut::Ratio.of(&weigh(graph, partition)?) * graph.csr().largest())
 }
 
 /// The value of [`Cut::Normalized`].
@@ -56,7 +67,7 @@ pub fn ratio_cut(graph: &Graph, partition: &Partition) -> Result<f64> {
 /// # Errors
 /// As [`cut_weight`].
 pub fn normalized_cut(graph: &Graph, partition: &Partition) -> Result<f64> {
-    Ok(Cut::Normalized.total(&weigh(graph, partition)?).abs())
+    Ok(Cut::Normalized.of(&weigh(graph, partition)?))
 }
 
 /// The value of [`Cut::MinMax`]: infinite if a cluster has edges, but none inside.
@@ -64,11 +75,7 @@ pub fn normalized_cut(graph: &Graph, partition: &Partition) -> Result<f64> {
 /// # Errors
 /// As [`cut_weight`].
 pub fn min_max_cut(graph: &Graph, partition: &Partition) -> Result<f64> {
-    let clusters = weigh(graph, partition)?;
-    Ok(clusters
-        .iter()
-        .filter(|c| c.cut > 0.0)
-        .fold(0.0, |sum, c| sum + c.cut / (c.volume - c.cut).max(0.0)))
+    Ok(Cut::MinMax.of(&weigh(graph, partition)?))
 }
 
 /// For each cluster, the weight that leaves it over its volume, or over the volume of the rest if

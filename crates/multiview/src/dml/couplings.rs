@@ -3,7 +3,7 @@
 use partita_core::toolkit::{Csr, prefetch};
 use rayon::prelude::*;
 
-use super::topology::Topology;
+use super::topology::{CACHED_BYTES, Topology};
 
 /// What a view keeps of its say at a node where no other view agrees with it.
 const RELIABILITY_FLOOR: f64 = 0.02;
@@ -57,8 +57,10 @@ impl Couplings {
         let mut values = self.values.clone();
         let revise_node = |(present, by_slot): &mut (Vec<usize>, Vec<f64>),
                            (u, couplings): (usize, &mut [f64])| {
-            for arc in topology.union.span(u) {
-                prefetch(&self.values, topology.union.column_ahead(arc) * self.pairs);
+            if size_of_val(&self.values[..]) > CACHED_BYTES {
+                for arc in topology.union.span(u) {
+                    prefetch(&self.values, topology.union.column_ahead(arc) * self.pairs);
+                }
             }
             present.clear();
             present.extend((0..strengths.len()).filter(|&a| topology.views[a].degree(u) > 0));
@@ -69,7 +71,13 @@ impl Couplings {
                 own_arcs(a).for_each(|(slot, &strength)| by_slot[slot] = strength);
                 for &b in &present[..at] {
                     let least: f64 = own_arcs(b)
-                        .map(|(slot, &strength)| strength.min(by_slot[slot]))
+                        .map(|(slot, &strength)| {
+                            if strength < by_slot[slot] {
+                                strength
+                            } else {
+                                by_slot[slot]
+                            }
+                        })
                         .sum();
                     let (mut total, mut near) = (0.0, 0.0);
                     for view in [a, b] {

@@ -1,11 +1,12 @@
 //! The sweeps that take strengths and couplings to their steady state.
 
-use partita_core::toolkit::{CHUNK, Csr, Layer, map_chunks, report};
+use partita_core::toolkit::{CHUNK, Csr, Layer, gather_into, map_chunks, report, zeroed};
 use partita_core::{Monitor, Real, Result, Stage};
 
 use super::couplings::Couplings;
 use super::metric::LearnedMetric;
-use super::pull::Panels;
+use super::panels::Panels;
+use super::pull::Puller;
 use super::topology::{Topology, View};
 use super::{Dml, Rule};
 
@@ -45,15 +46,17 @@ fn sweep<T: Real>(
     report(monitor, Stage::Preparation, 2)?;
     let mut couplings = Couplings::new(&topology);
     report(monitor, Stage::Preparation, 3)?;
-    let mut panels = Panels::<T>::new(topology.panels(rule, &strengths, rule.panel(settings)));
-    report(monitor, Stage::Preparation, 4)?;
+    let panels = topology.panels(rule, &strengths, rule.panel(settings));
+    let mut puller = Puller::<T>::new(&topology, rule, Panels::new(&topology, panels, monitor)?);
+    let [mut fused, mut forces] = [(); 2].map(|()| topology.blank());
+    let mut inward = zeroed(topology.union.entry_count());
     let arcs: usize = strengths.iter().map(Csr::entry_count).sum();
 
     let (mut sweeps, mut change, mut converged) = (0, 0.0, false);
     while sweeps < settings.max_iterations && !converged {
-        let fused = fuse(&topology, &strengths);
+        fuse(&topology, &strengths, &mut fused);
         report(monitor, Stage::Dynamics, sweeps)?;
-        let forces = forces(&topology, rule, &strengths, &couplings);
+        exert(&topology, rule, &strengths, &couplings, &mut forces);
         report(monitor, Stage::Dynamics, sweeps)?;
         let moving = |v: usize| {
             rule == Rule::Adaptive
@@ -62,15 +65,10 @@ fn sweep<T: Real>(
                     .flat_map(|s| s.values_of(v))
                     .any(|&s| 0.0 < s && s < 1.0)
         };
-        let inward = panels.pulls(
-            &topology,
-            rule,
-            [&fused, &forces],
-            moving,
-            (monitor, sweeps),
-        )?;
-        drop((fused, forces));
-        let outward = topology.reversed(&inward);
+        puller.pull([&fused, &forces], moving, (monitor, sweeps), &mut inward)?;
+        // The pulls are all that is still needed, so the rest of the sweep borrows this memory.
+        let (outward, spare) = (forces.values_mut(), fused.values_mut());
+        gather_into(&inward, &topology.reverse, outward);
         sweeps += 1;
         let rate = rule.rate(sweeps);
         report(monitor, Stage::Dynamics, sweeps)?;
@@ -78,16 +76,22 @@ fn sweep<T: Real>(
         (couplings, coupling_change) = couplings.updated(&topology, &strengths, rate);
 
         let (mut total, mut largest) = (0.0, 0.0f64);
-        for (view, old) in topology.views.iter().zip(&mut strengths) {
+        let pulls = Pulls {
+            union: &topology.union,
+            outward,
+            inward: &inward,
+        };
+        for (view, strengths) in topology.views.iter().zip(&mut strengths) {
             report(monitor, Stage::Dynamics, sweeps)?;
-            let new = match rule {
-                Rule::Adaptive => adapt(view, old, [&outward, &inward], rate),
-                Rule::Attractor(_) => attract(view, old, [&outward, &inward]),
-            };
-            for (sum, most) in changes(old, &new) {
+            let new = &mut spare[..strengths.entry_count()];
+            match rule {
+                Rule::Adaptive => adapt(view, strengths, pulls, rate, new),
+                Rule::Attractor(_) => attract(view, strengths, pulls, new),
+            }
+            for (sum, most) in changes(strengths.values(), new) {
                 (total, largest) = (total + sum, largest.max(most));
             }
-            *old = new;
+            strengths.values_mut().copy_from_slice(new);
         }
         change = coupling_change.max(total / arcs.max(1) as f64);
         converged = match rule {
@@ -95,6 +99,7 @@ fn sweep<T: Real>(
             Rule::Attractor(_) => largest <= SNAP,
         };
     }
+    drop(puller);
     Ok(LearnedMetric::new(
         topology, strengths, couplings, sweeps, change, converged,
     ))
@@ -120,9 +125,9 @@ impl Rule {
 }
 
 /// The sum and the largest of the changes, in each of some stretches of the arcs.
-fn changes(old: &Csr, new: &Csr) -> Vec<(f64, f64)> {
-    map_chunks(old.entry_count(), CHUNK, |arcs| {
-        let pairs = old.values()[arcs.clone()].iter().zip(&new.values()[arcs]);
+fn changes(old: &[f64], new: &[f64]) -> Vec<(f64, f64)> {
+    map_chunks(old.len(), CHUNK, |arcs| {
+        let pairs = old[arcs.clone()].iter().zip(&new[arcs]);
         pairs
             .map(|(old, new)| (new - old).abs())
             .fold((0.0, 0.0), |(sum, most), change| {
@@ -131,25 +136,41 @@ fn changes(old: &Csr, new: &Csr) -> Vec<(f64, f64)> {
     })
 }
 
-/// Each pair's largest strength in any view.
-pub(super) fn fuse(topology: &Topology, strengths: &[Csr]) -> Csr {
-    topology.union.refill(
+/// Writes each pair's largest strength in any view.
+pub(super) fn fuse(topology: &Topology, strengths: &[Csr], fused: &mut Csr) {
+    topology.union.visit_rows(
+        fused.values_mut(),
         || (),
-        |(), u, out: &mut [f64]| {
+        |(), u, out| {
+            out.fill(0.0);
             for (view, strengths) in topology.views.iter().zip(strengths) {
                 view.slots_of(u)
                     .zip(strengths.values_of(u))
-                    .for_each(|(slot, &strength)| out[slot] = out[slot].max(strength));
+                    .for_each(|(slot, &strength)| {
+                        out[slot] = if strength > out[slot] {
+                            strength
+                        } else {
+                            out[slot]
+                        }
+                    });
             }
         },
     )
 }
 
-/// The force of each arc, in which the views count as far as they are reliable at its source.
-fn forces(topology: &Topology, rule: Rule, strengths: &[Csr], couplings: &Couplings) -> Csr {
-    topology.union.refill(
+/// Writes the force of each arc, in which the views count as far as they are reliable at its source.
+fn exert(
+    topology: &Topology,
+    rule: Rule,
+    strengths: &[Csr],
+    couplings: &Couplings,
+    forces: &mut Csr,
+) {
+    topology.union.visit_rows(
+        forces.values_mut(),
         || vec![0.0; strengths.len()],
         |reliabilities, u, out| {
+            out.fill(0.0);
             couplings.reliabilities(topology, u, reliabilities);
             let total: f64 = reliabilities.iter().sum();
             for ((view, strengths), reliability) in topology
@@ -173,11 +194,29 @@ fn sine(x: f64) -> f64 {
         .fold(1.0, |sum, divisor| 1.0 - x * x * (1.0 / divisor) * sum)
 }
 
+/// At each arc `(u, v)` of the union: the pull of `u` towards `v`, and that of `v` towards `u`.
+#[derive(Clone, Copy)]
+struct Pulls<'a> {
+    union: &'a Csr,
+    outward: &'a [f64],
+    inward: &'a [f64],
+}
+
+impl<'a> Pulls<'a> {
+    fn of(self, u: usize) -> [&'a [f64]; 2] {
+        [
+            &self.outward[self.union.span(u)],
+            &self.inward[self.union.span(u)],
+        ]
+    }
+}
+
 /// Compares each edge's pull with that on the other edges of its ends, in its own view.
-fn adapt(view: &View, old: &Csr, [outward, inward]: [&Csr; 2], rate: f64) -> Csr {
+fn adapt(view: &View, old: &Csr, pulls: Pulls<'_>, rate: f64, new: &mut [f64]) {
     let means = old.map_rows(|u| {
+        let [outward, _] = pulls.of(u);
         view.arcs(Rule::Adaptive, u)
-            .map(|(slot, share)| share * outward.values_of(u)[slot].max(0.0))
+            .map(|(slot, share)| share * outward[slot].max(0.0))
             .sum::<f64>()
     });
     let relative = |pull: f64, mean: f64| {
@@ -187,31 +226,35 @@ fn adapt(view: &View, old: &Csr, [outward, inward]: [&Csr; 2], rate: f64) -> Csr
             1.0
         }
     };
-    old.refill(
+    old.visit_rows(
+        new,
         || (),
         |(), u, out| {
+            let [outward, inward] = pulls.of(u);
             for ((out, slot), (v, strength)) in out
                 .iter_mut()
                 .zip(view.slots_of(u))
                 .zip(old.row_requesting(u, &means))
             {
-                let both = relative(outward.values_of(u)[slot], means[u])
-                    + relative(inward.values_of(u)[slot], means[v as usize]);
+                let both =
+                    relative(outward[slot], means[u]) + relative(inward[slot], means[v as usize]);
                 *out = strength + rate * ((both / 2.0).min(1.0) - strength);
             }
         },
-    )
+    );
 }
 
 /// Adds the pulls to each strength that has not reached 0 or 1.
-fn attract(view: &View, old: &Csr, [outward, inward]: [&Csr; 2]) -> Csr {
-    old.refill(
+fn attract(view: &View, old: &Csr, pulls: Pulls<'_>, new: &mut [f64]) {
+    old.visit_rows(
+        new,
         || (),
         |(), u, out| {
+            let [outward, inward] = pulls.of(u);
             for ((out, slot), &strength) in
                 out.iter_mut().zip(view.slots_of(u)).zip(old.values_of(u))
             {
-                *out = match strength + (outward.values_of(u)[slot] + inward.values_of(u)[slot]) {
+                *out = match strength + (outward[slot] + inward[slot]) {
                     _ if strength == 0.0 || strength == 1.0 => strength,
                     moved if moved < SNAP => 0.0,
                     moved if moved > 1.0 - SNAP => 1.0,
@@ -219,7 +262,7 @@ fn attract(view: &View, old: &Csr, [outward, inward]: [&Csr; 2]) -> Csr {
                 };
             }
         },
-    )
+    );
 }
 
 #[test]

@@ -114,8 +114,9 @@ impl LearnedMetric {
 
     /// The connected components of the edges that keep some strength: Attractor's own read-out.
     pub fn components(&self) -> Partition {
-        let kept = fuse(&self.topology, &self.strengths)
-            .filter_map(|_, _, strength| (strength > 0.0).then_some(strength));
+        let mut fused = self.topology.blank();
+        fuse(&self.topology, &self.strengths, &mut fused);
+        let kept = fused.filter_map(|_, _, strength| (strength > 0.0).then_some(strength));
         Graph::from_csr(kept).components()
     }
 

@@ -3,6 +3,7 @@
 mod couplings;
 mod dynamics;
 mod metric;
+mod panels;
 mod pull;
 mod topology;
 

@@ -1,34 +1,33 @@
 //! The pull on every edge: from the edge itself, from common neighbours and from exclusive ones.
 //!
-//! For a target `v`, one pass over the panels of its neighbours leaves in a dense array how like
-//! `v` each node two steps away is. A second pass over the same panels reads off the pull of each
-//! neighbour. Every likeness is thus computed once, and no pair is ever stored.
+//! The likeness of the ends of a lone path follows from that path alone, so each node sums those
+//! that cross it within its own row, sixteen targets at a time. For the shared paths of a target,
+//! one pass leaves in a dense array how like it each end is, and a second reads off the pulls. No
+//! pair is ever stored.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-
-use partita_core::toolkit::{Csr, LOOKAHEAD, prefetch, prefetch_all, report, reserved, zeroed};
-use partita_core::{Error, Monitor, Real, Result, Stage};
+use partita_core::toolkit::{
+    Csr, LOOKAHEAD, Lanes, prefetch, prefetch_all, reserved, vectorized, zeroed,
+};
+use partita_core::{LANES, Monitor, Real, Result, Row, Stage};
 use rayon::prelude::*;
 
 use super::Rule;
-use super::topology::Topology;
+use super::panels::{Panels, Paths, visit_targets};
+use super::topology::{CACHED_BYTES, Topology};
 
 /// Set in [`Slot::target`] for the target and its neighbours. No node's number reaches it.
 const ADJACENT: u32 = 1 << 31;
 
-/// More slots come mostly from beyond the second-level cache.
-const CACHED_BYTES: usize = 2 << 20;
-
-/// The first request for a panel waits for its address to be translated. So many are made together,
-/// so that they wait together.
-pub(super) const BURST: usize = 16;
-
-/// The neighbours through which each node passes on influence, in precision `T`.
-pub(super) struct Panels<T> {
-    offsets: Vec<usize>,
-    /// Their arcs in the union.
-    arcs: Vec<usize>,
+/// Computes the pulls in precision `T`, in memory that serves all sweeps.
+pub(super) struct Puller<'a, T> {
+    topology: &'a Topology,
+    rule: Rule,
+    panels: Panels,
     members: Vec<Member<T>>,
+    /// For each arc `(u, v)`, sums over the lone paths from `v` through `u`: the pull before any
+    /// cohesion, the force on which that acts, and the likeness weighted by popularity. A fourth
+    /// number keeps them within one cache line.
+    lone_sums: Vec<[T; 4]>,
 }
 
 /// One neighbour in a panel, with the fused strength and the force of the arc to it.
@@ -52,6 +51,13 @@ struct Slot<T> {
     target: u32,
 }
 
+/// One thread's memory.
+struct Workspace<T> {
+    slots: Vec<Slot<T>>,
+    /// Of the target at hand, and of the next, whose memory is requested meanwhile.
+    paths: [Paths; 2],
+}
+
 impl<T: Real> Slot<T> {
     #[inline(always)]
     fn likeness_to(&self, target: u32) -> T {
@@ -59,45 +65,83 @@ impl<T: Real> Slot<T> {
     }
 }
 
-impl<T: Real> Panels<T> {
-    pub(super) fn new((offsets, arcs): (Vec<usize>, Vec<usize>)) -> Self {
+impl<'a, T: Real> Puller<'a, T> {
+    pub(super) fn new(topology: &'a Topology, rule: Rule, panels: Panels) -> Self {
         Self {
-            offsets,
-            members: reserved(arcs.len()),
-            arcs,
+            topology,
+            rule,
+            members: reserved(panels.arcs.len()),
+            lone_sums: zeroed(topology.union.entry_count()),
+            panels,
         }
     }
 
-    /// Returns, at each arc `(v, u)` of the union, the pull of `u` towards `v`. Targets that are
-    /// not `active` are skipped.
-    pub(super) fn pulls(
+    /// Writes, at each arc `(v, u)` of the union, the pull of `u` towards `v`. It is 0 for targets
+    /// that are not `active`.
+    pub(super) fn pull(
         &mut self,
-        topology: &Topology,
-        rule: Rule,
         [fused, forces]: [&Csr; 2],
-        active: impl Fn(usize) -> bool + Sync,
+        active: impl Fn(usize) -> bool + Sync + Send,
         (monitor, sweep): (Monitor<'_>, usize),
-    ) -> Result<Csr> {
+        pulls: &mut [f64],
+    ) -> Result<()> {
         let member = |&arc: &usize| Member {
             node: fused.columns()[arc],
             strength: T::from_f64(fused.values()[arc]),
             force: T::from_f64(forces.values()[arc]),
         };
-        self.arcs
+        let members = self
+            .panels
+            .arcs
             .par_iter()
             .with_min_len(1 << 14)
-            .map(member)
-            .collect_into_vec(&mut self.members);
-        let mut attracted = zeroed::<f64>(fused.row_count());
-        for (at, member) in self.members.iter().enumerate() {
-            prefetch(
-                &attracted,
-                self.members
-                    .get(at + LOOKAHEAD)
-                    .map_or(0, |soon| soon.node as usize),
-            );
-            attracted[member.node as usize] += member.force.to_f64();
-        }
+            .map(member);
+        members.collect_into_vec(&mut self.members);
+        let (slots, progress) = (self.blank_slots(fused), (monitor, Stage::Dynamics, sweep));
+
+        let mut sums = std::mem::take(&mut self.lone_sums);
+        visit_targets(
+            fused,
+            &mut sums,
+            progress,
+            || (),
+            |(), u, out| {
+                self.sum_lone_paths([fused, forces], &slots, u, out);
+            },
+        )?;
+        self.lone_sums = sums;
+
+        let workspace = || {
+            let mut copy = reserved(slots.len());
+            copy.extend_from_slice(&slots);
+            Workspace {
+                slots: copy,
+                paths: Default::default(),
+            }
+        };
+        visit_targets(
+            fused,
+            pulls,
+            progress,
+            workspace,
+            |work, v, out| match active(v) {
+                true => self.pull_towards(fused, v, work, out),
+                false => out.fill(0.0),
+            },
+        )
+    }
+
+    fn blank_slots(&self, fused: &Csr) -> Vec<Slot<T>> {
+        let attract = || {
+            let mut attracted = zeroed::<f64>(fused.row_count());
+            for (at, member) in self.members.iter().enumerate() {
+                let soon = self.members.get(at + LOOKAHEAD);
+                prefetch(&attracted, soon.map_or(0, |soon| soon.node as usize));
+                attracted[member.node as usize] += member.force.to_f64();
+            }
+            attracted
+        };
+        let (attracted, totals) = rayon::join(attract, || fused.row_sums());
         let all_force = attracted.iter().sum::<f64>().max(f64::MIN_POSITIVE);
         // The least total keeps two nodes without any strength from dividing 0 by 0.
         let blank = |(total, force): (f64, f64)| Slot {
@@ -106,93 +150,141 @@ impl<T: Real> Panels<T> {
             popularity: T::from_f64(force / all_force),
             target: u32::MAX,
         };
-        let slots: Vec<Slot<T>> = fused
-            .row_sums()
-            .into_iter()
-            .zip(attracted)
-            .map(blank)
-            .collect();
+        totals.into_iter().zip(attracted).map(blank).collect()
+    }
 
-        let cancelled = AtomicBool::new(false);
-        let copy = || {
-            let mut copy = reserved(slots.len());
-            copy.extend_from_slice(&slots);
-            copy
+    fn panel(&self, u: usize) -> &[Member<T>] {
+        &self.members[self.panels.span(u)]
+    }
+
+    fn sum_lone_paths(
+        &self,
+        [fused, forces]: [&Csr; 2],
+        slots: &[Slot<T>],
+        u: usize,
+        out: &mut [[T; 4]],
+    ) {
+        let repelled_below = match self.rule {
+            Rule::Adaptive => f64::INFINITY,
+            Rule::Attractor(cohesion) => cohesion,
         };
-        let pulls = fused.refill(copy, |slots, v, out| {
-            if v % 256 == 0 && report(monitor, Stage::Dynamics, sweep).is_err() {
-                cancelled.store(true, Relaxed);
+        vectorized!(|simd| for (first, out) in
+            fused.span(u).step_by(LANES).zip(out.chunks_mut(LANES))
+        {
+            let (mut links, mut totals) = (Row::default(), Row::default());
+            let mut masks = [[0; LANES]; 2];
+            for (lane, arc) in (first..first + out.len()).enumerate() {
+                prefetch(slots, fused.column_ahead(arc));
+                links.0[lane] = T::from_f64(fused.values()[arc]);
+                totals.0[lane] = slots[fused.columns()[arc] as usize].total;
+                let mask = self.panels.lone[arc];
+                (masks[0][lane], masks[1][lane]) = (mask as u32, (mask >> 32) as u32);
             }
-            if cancelled.load(Relaxed) || !active(v) {
-                return;
+            let (links, totals) = (Lanes::load(simd, &links), Lanes::load(simd, &totals));
+            let (zero, bound) = (
+                Lanes::zero(simd),
+                Lanes::splat(simd, T::from_f64(repelled_below)),
+            );
+            let mut sums = [zero; 3];
+            let halves = masks.iter().zip(self.panel(u).chunks(32));
+            for (masks, members) in halves.filter(|half| *half.0 != [0; LANES]) {
+                for (bit, member) in members.iter().enumerate() {
+                    let end = &slots[member.node as usize];
+                    let likeness = (links + Lanes::splat(simd, member.strength))
+                        / (totals + Lanes::splat(simd, end.total));
+                    let force = Lanes::splat(simd, member.force).where_set(masks, bit);
+                    let popularity = Lanes::splat(simd, end.popularity).where_set(masks, bit);
+                    sums = [
+                        force.mul_add(likeness, sums[0]),
+                        sums[1] + likeness.if_less(bound, force, zero),
+                        popularity.mul_add(likeness, sums[2]),
+                    ];
+                }
             }
-            let reverse = &topology.reverse[fused.span(v)];
-            reverse
-                .iter()
-                .for_each(|&arc| prefetch(forces.values(), arc));
-            let expected = self.spread_likeness(fused, v, slots);
-            // The direct influence.
-            out.iter_mut()
-                .zip(reverse)
-                .for_each(|(out, &arc)| *out = forces.values()[arc]);
-            match rule {
-                Rule::Adaptive => {
-                    slots[v].likeness = expected;
-                    self.add_indirect(fused.columns_of(v), slots, out, |slot| {
-                        slot.likeness - expected
-                    });
-                }
-                Rule::Attractor(cohesion) => {
-                    let repelled = |slot: &Slot<T>| {
-                        f64::from((slot.target < ADJACENT) & (slot.likeness.to_f64() < cohesion))
-                    };
-                    self.add_indirect(fused.columns_of(v), slots, out, |slot| {
-                        slot.likeness - T::from_f64(repelled(slot) * cohesion)
-                    });
-                }
+            let [pull, force, expected] = [sums[0].row(), sums[1].row(), sums[2].row()];
+            for (lane, (out, direct)) in out.iter_mut().zip(&forces.values()[first..]).enumerate() {
+                *out = [
+                    pull.0[lane] + T::from_f64(*direct),
+                    force.0[lane],
+                    expected.0[lane],
+                    T::default(),
+                ];
             }
         });
-        if cancelled.into_inner() {
-            Err(Error::Cancelled)
-        } else {
-            Ok(pulls)
+    }
+
+    /// Lists the shared paths from `v`, and requests what its arcs will need.
+    fn prepare(&self, fused: &Csr, v: usize, slots: &[Slot<T>], paths: &mut Paths) {
+        prefetch_all(fused.values_of(v));
+        for (arc, &u) in fused.span(v).zip(fused.columns_of(v)) {
+            prefetch(&self.lone_sums, self.topology.reverse[arc]);
+            prefetch(slots, u as usize);
+        }
+        vectorized!(|_simd| self.panels.list_shared(fused, v, paths));
+        paths
+            .whole
+            .iter()
+            .for_each(|(_, panel)| prefetch(&self.members, panel.start));
+    }
+
+    fn pull_towards(&self, fused: &Csr, v: usize, work: &mut Workspace<T>, out: &mut [f64]) {
+        work.paths.reverse();
+        for (paths, target) in work.paths.iter_mut().zip(v..fused.row_count()) {
+            if paths.target != Some(target) {
+                self.prepare(fused, target, &work.slots, paths);
+            }
+        }
+        let expected = self.spread_likeness(fused, v, work);
+        match self.rule {
+            Rule::Adaptive => {
+                work.slots[v].likeness = expected;
+                self.read_pulls(v, expected, work, out, |slot| slot.likeness - expected);
+            }
+            Rule::Attractor(cohesion) => {
+                let cohesion = T::from_f64(cohesion);
+                self.read_pulls(v, cohesion, work, out, |slot| {
+                    slot.likeness
+                        - cohesion.masked((slot.target < ADJACENT) & (slot.likeness < cohesion))
+                });
+            }
         }
     }
 
-    fn panel(&self, u: u32) -> &[Member<T>] {
-        &self.members[self.offsets[u as usize]..self.offsets[u as usize + 1]]
-    }
-
-    /// Fills in how like `v` the nodes near it are, and returns how like it a random node is.
-    fn spread_likeness(&self, fused: &Csr, v: usize, slots: &mut [Slot<T>]) -> T {
+    /// Fills in how like `v` the ends of its shared paths are, and returns how like it a random node is.
+    fn spread_likeness(&self, fused: &Csr, v: usize, work: &mut Workspace<T>) -> T {
+        let (slots, [paths, next]) = (&mut work.slots[..], &work.paths);
+        let (members, links) = (&self.members[..], fused.values_of(v));
         let (target, own_total, mut expected) = (v as u32, slots[v].total, 0.0);
-        let is_large = size_of_val(slots) > CACHED_BYTES;
-        for (arc, (y, link)) in fused.span(v).zip(fused.row(v)) {
-            // These reach into the next targets' rows.
-            let ahead = |arcs: usize| fused.columns().get(arc + arcs).copied().unwrap_or(0);
-            if arc % BURST == 0 {
-                for arcs in BURST..2 * BURST {
-                    prefetch(&self.offsets, ahead(arcs + BURST) as usize);
-                    prefetch(self.panel(ahead(arcs)), 0);
-                }
-            }
-            prefetch_all(self.panel(ahead(8)));
-            prefetch(slots, y as usize);
-
-            if is_large {
-                self.panel(ahead(3))
-                    .iter()
-                    .for_each(|soon| prefetch(slots, soon.node as usize));
-            }
-
-            let (link, mut part) = (T::from_f64(link), T::default());
-            for member in self.panel(y) {
-                let slot = &mut slots[member.node as usize];
-                let term = (link + member.strength) / (own_total + slot.total);
-                part += slot.popularity * term;
-                (slot.likeness, slot.target) = (slot.likeness_to(target) + term, target);
-            }
+        if size_of_val(slots) > CACHED_BYTES {
+            let whole = paths.whole.iter().flat_map(|(_, panel)| panel.clone());
+            let ends = whole.chain(paths.single().iter().map(|path| path.1));
+            ends.for_each(|end| prefetch(slots, members[end].node as usize));
+        }
+        let mut follow = |link: T, member: &Member<T>| {
+            let slot = &mut slots[member.node as usize];
+            let term = (link + member.strength) / (own_total + slot.total);
+            (slot.likeness, slot.target) = (slot.likeness_to(target) + term, target);
+            slot.popularity * term
+        };
+        let mut soon = next.whole.iter().map(|(_, panel)| &members[panel.clone()]);
+        for (place, panel) in &paths.whole {
+            prefetch_all(soon.next().unwrap_or_default());
+            let (link, mut part) = (T::from_f64(links[*place]), T::default());
+            members[panel.clone()]
+                .iter()
+                .for_each(|member| part += follow(link, member));
             expected += part.to_f64();
+        }
+        soon.for_each(prefetch_all);
+        let mut soon = next.single().iter().map(|path| path.1);
+        for &(place, end) in paths.single() {
+            prefetch(members, soon.next().unwrap_or(0));
+            expected += follow(T::from_f64(links[place]), &members[end]).to_f64();
+        }
+        soon.for_each(|end| prefetch(members, end));
+
+        for &arc in &self.topology.reverse[fused.span(v)] {
+            expected += self.lone_sums[arc][2].to_f64();
         }
         // A neighbour is as like `v` as their edge is strong, and `v` itself does not count.
         for (x, strength) in fused.row(v).chain([(target, 0.0)]) {
@@ -203,19 +295,37 @@ impl<T: Real> Panels<T> {
         T::from_f64(expected)
     }
 
-    fn add_indirect(
+    fn read_pulls(
         &self,
-        neighbors: &[u32],
-        slots: &[Slot<T>],
+        v: usize,
+        cohesion: T,
+        work: &Workspace<T>,
         pulls: &mut [f64],
         influence: impl Fn(&Slot<T>) -> T,
     ) {
-        for (pull, &u) in pulls.iter_mut().zip(neighbors) {
-            let terms = self
-                .panel(u)
+        let (slots, members, paths) = (&work.slots[..], &self.members[..], &work.paths[0]);
+        let add = |sum: T, member: &Member<T>| {
+            sum + member.force * influence(&slots[member.node as usize])
+        };
+        pulls.fill(0.0);
+        for (place, panel) in &paths.whole {
+            pulls[*place] = members[panel.clone()]
                 .iter()
-                .map(|member| member.force * influence(&slots[member.node as usize]));
-            *pull += terms.fold(T::default(), |sum, term| sum + term).to_f64();
+                .fold(T::default(), add)
+                .to_f64();
+        }
+        // Writing each arc's sum again and again is cheaper than a loop for each arc.
+        let (mut last, mut sum) = (0, T::default());
+        for &(place, end) in paths.single() {
+            sum = add(sum.masked(place == last), &members[end]);
+            (pulls[place], last) = (sum.to_f64(), place);
+        }
+        for (pull, &arc) in pulls
+            .iter_mut()
+            .zip(&self.topology.reverse[self.topology.union.span(v)])
+        {
+            let [lone, force, ..] = self.lone_sums[arc];
+            *pull += (lone - cohesion * force).to_f64();
         }
     }
 }

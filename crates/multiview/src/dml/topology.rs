@@ -1,13 +1,16 @@
 //! What stays fixed while the dynamics run: the views, their union, and how the two line up.
 
-use partita_core::toolkit::{
-    Csr, Layer, gather, prefetch, report, reserved, running_total, split_by, zeroed,
-};
+use partita_core::toolkit::{Csr, Layer, prefetch, report, running_total, split_by, zeroed};
 use partita_core::{Monitor, Real, Result, Stage};
 use rayon::prelude::*;
 
 use super::Rule;
-use super::pull::BURST;
+/// The first request for a row waits for its address to be translated. So many are made together,
+/// so that they wait together.
+pub(super) const BURST: usize = 16;
+
+/// A larger table of the nodes comes mostly from beyond the second-level cache.
+pub(super) const CACHED_BYTES: usize = 2 << 20;
 
 /// How many arcs ahead the row of a neighbour is requested.
 const ROWS_AHEAD: usize = 8;
@@ -37,15 +40,22 @@ impl Topology {
         let reverse = union.transposed_places().1;
         report(monitor, Stage::Preparation, 0)?;
         let tie = |layer: Layer| {
-            let mut slots = reserved(layer.graph.entry_count());
-            for u in 0..union.row_count() {
-                let mut all = union.columns_of(u).iter().zip(0..);
-                let own = layer.graph.columns_of(u).iter();
-                slots.extend(own.filter_map(|v| Some(all.find(|slot| slot.0 == v)?.1)));
-            }
+            let mut slots = zeroed(layer.graph.entry_count());
+            layer.graph.visit_rows(
+                &mut slots,
+                || (),
+                |(), u, slots| {
+                    let (own, mut found) = (layer.graph.columns_of(u), 0);
+                    for (slot, v) in (0..).zip(union.columns_of(u)) {
+                        let Some(next) = own.get(found) else { break };
+                        slots[found] = slot;
+                        found += usize::from(next == v);
+                    }
+                },
+            );
             View { layer, slots }
         };
-        let views = layers.into_par_iter().map(tie).collect();
+        let views = layers.into_iter().map(tie).collect();
         Ok(Self {
             views,
             union,
@@ -53,9 +63,9 @@ impl Topology {
         })
     }
 
-    /// Gives each arc of the union the value of the arc in the other direction.
-    pub(super) fn reversed(&self, values: &Csr) -> Csr {
-        values.with_values(gather(values.values(), &self.reverse))
+    /// The union with a 0 at each arc.
+    pub(super) fn blank(&self) -> Csr {
+        self.union.with_values(zeroed(self.union.entry_count()))
     }
 
     pub(super) fn node_count(&self) -> usize {
@@ -73,8 +83,11 @@ impl Topology {
         let offsets =
             running_total((0..self.node_count()).map(|u| self.union.span(u).len().min(size)));
         let choose = |(u, out): (usize, &mut [usize])| {
-            let mut arcs: Vec<usize> = self.union.span(u).collect();
-            if arcs.len() > size {
+            out.iter_mut()
+                .zip(self.union.span(u))
+                .for_each(|(out, arc)| *out = arc);
+            if self.union.span(u).len() > size {
+                let mut arcs: Vec<usize> = self.union.span(u).collect();
                 let mut importance = vec![0.0; arcs.len()];
                 for (view, strengths) in self.views.iter().zip(strengths) {
                     for ((slot, share), strength) in view.arcs(rule, u).zip(strengths.values_of(u))
@@ -87,10 +100,9 @@ impl Topology {
                 arcs.select_nth_unstable_by(size, |a, b| {
                     key(b - first).total_cmp(&key(a - first)).then(a.cmp(b))
                 });
-                arcs.truncate(size);
-                arcs.sort_unstable();
+                out.copy_from_slice(&arcs[..size]);
+                out.sort_unstable();
             }
-            out.copy_from_slice(&arcs);
         };
         let mut arcs = zeroed(offsets[self.node_count()]);
         let panels = split_by(&mut arcs, offsets.windows(2).map(|ends| ends[1] - ends[0]));

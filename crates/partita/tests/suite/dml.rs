@@ -2,6 +2,7 @@
 
 use partita::LearnedMetric;
 use partita::generate::Planted;
+use partita::ndarray::Array2;
 use partita::prelude::*;
 
 use crate::shapes::*;
@@ -133,15 +134,30 @@ fn the_fixed_cohesion_rule_gives_the_golden_strengths() {
     );
 }
 
-/// One adaptive sweep on one unweighted view, straight from the formulas.
 #[test]
 fn a_sweep_matches_the_formulas() {
-    let n = 40;
-    let graph = Planted::new(n, 3).degree(5.0).skew(0.4).graph().unwrap().0;
-    let (a, initial) = (
-        graph.adjacency().to_dense(),
-        learn(Dml::auto().max_iterations(0), &[&graph]),
-    );
+    let planted = |n: usize, degree: f64| {
+        Planted::new(n, 3)
+            .degree(degree)
+            .skew(0.4)
+            .graph()
+            .unwrap()
+            .0
+    };
+    compare_one_sweep(&planted(40, 5.0));
+    // Panels that fill the second half of their masks, and one that outgrows them.
+    let spokes = (1..90)
+        .map(|v| (0, v, 1.0))
+        .chain((2..50).map(|v| (1, 2 * v, 1.0)));
+    let hubs = Graph::from_edges(120, planted(120, 3.0).edges().chain(spokes)).unwrap();
+    compare_one_sweep(&Graph::from_edges(120, hubs.edges().map(|(u, v, _)| (u, v, 1.0))).unwrap());
+}
+
+/// One adaptive sweep on one unweighted view, straight from the formulas.
+fn compare_one_sweep(graph: &Graph) {
+    let (n, a) = (graph.node_count(), graph.adjacency().to_dense());
+    let after = |sweeps: usize| learn(Dml::auto().panel(n).max_iterations(sweeps), &[graph]);
+    let initial = after(0);
     let near = |u: usize| {
         let a = &a;
         (0..n).filter(move |&x| a[[u, x]] > 0.0)
@@ -149,13 +165,14 @@ fn a_sweep_matches_the_formulas() {
     let s = |u: usize, v: usize| initial.strength(0, u as u32, v as u32).unwrap_or(0.0);
     let total = |u: usize| near(u).map(|x| s(u, x)).sum::<f64>();
     let force = |u: usize, x: usize| s(u, x).sin() / near(u).count() as f64;
-    let likeness = |v: usize, x: usize| match a[[v, x]] > 0.0 {
+    let likenesses = Array2::from_shape_fn((n, n), |(v, x)| match a[[v, x]] > 0.0 {
         true => s(v, x),
         false => near(v)
             .filter(|&y| a[[y, x]] > 0.0)
             .map(|y| (s(v, y) + s(y, x)) / (total(v) + total(x)))
             .sum(),
-    };
+    });
+    let likeness = |v: usize, x: usize| likenesses[[v, x]];
     let popularity: Vec<f64> = (0..n).map(|x| near(x).map(|u| force(u, x)).sum()).collect();
     let expected = |v: usize| {
         (0..n)
@@ -181,7 +198,7 @@ fn a_sweep_matches_the_formulas() {
             .min(1.0)
     });
     assert_close(
-        &strengths(&learn(Dml::auto().max_iterations(1), &[&graph]), 0),
+        &strengths(&after(1), 0),
         &literal.collect::<Vec<_>>(),
         1e-12,
     );

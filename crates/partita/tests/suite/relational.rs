@@ -166,10 +166,19 @@ fn the_clusterings_are_the_golden_ones() {
         .learn_weights(1)
         .fit(&graph)
         .unwrap()
-        .diagnostics
-        .view_weights;
+        .diagnostics;
+    let unsettled = |warning: &partita::Warning| {
+        matches!(
+            warning,
+            partita::Warning::NotConverged {
+                stage: partita::Stage::Weights,
+                ..
+            }
+        )
+    };
+    assert!(!learned.converged && learned.warnings.iter().any(unsettled));
     assert_close(
-        &learned,
+        &learned.view_weights,
         &[
             0.1688385120,
             0.1390649039,

@@ -3,7 +3,7 @@
 
 use partita_core::ndarray::Array1;
 use partita_core::toolkit::{Goal, Stop, report};
-use partita_core::{Eigensolver, Monitor, Result, Stage};
+use partita_core::{Diagnostics, Eigensolver, Monitor, Result, Stage};
 
 use super::{LEAST_DEGREE, Normalized, Term};
 use crate::{Components, Hypergraph, TreeMeasure};
@@ -14,13 +14,14 @@ const TOLERANCE: f64 = 1e-6;
 const RESIDUAL: f64 = 1e-5;
 
 /// Alternates between the first cut of the weighted views, and the weights that suit it best.
-/// Returns `None` if the data has no view to weigh.
+/// Returns `None` if the data has no view to weigh, and tells `diagnostics` if the rounds ran out.
 pub(crate) fn learn_weights(
     measure: &TreeMeasure,
     graph: &Hypergraph,
     rounds: usize,
     solver: &Eigensolver,
     monitor: Monitor<'_>,
+    diagnostics: &mut Diagnostics,
 ) -> Result<Option<Components>> {
     let (wanted, unweighted) = (
         measure.wanted()?,
@@ -41,7 +42,7 @@ pub(crate) fn learn_weights(
     }
     let mut amplitudes = vec![1.0 / views.len() as f64; views.len()];
     for round in (0..rounds).filter(|_| views.len() > 1) {
-        report(monitor, Stage::Preparation, round)?;
+        report(monitor, Stage::Weights, round)?;
         let terms = views
             .iter()
             .zip(&amplitudes)
@@ -62,13 +63,17 @@ pub(crate) fn learn_weights(
             (spread, 1.0 - term.times(&f.to_vec()).dot(&f) / spread)
         };
         let next = best_amplitudes(&views.iter().map(measure).collect::<Vec<_>>());
-        let settled = next
+        let changes = next
             .iter()
             .zip(&amplitudes)
-            .all(|(new, old)| (new - old).abs() < TOLERANCE);
+            .map(|(new, old)| (new - old).abs());
+        let change = changes.fold(0.0, f64::max);
         amplitudes = next;
-        if settled {
+        if change < TOLERANCE {
             break;
+        }
+        if round + 1 == rounds {
+            diagnostics.record(Stage::Weights, rounds, false, change);
         }
     }
     let (mut weights, total) = (

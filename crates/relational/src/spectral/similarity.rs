@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use partita_core::toolkit::{Csr, Update, release_freed, running_total, split_by};
+use partita_core::toolkit::{Csr, Update, running_total, split_by};
 use partita_core::{LANES, Operator, Panel, Real, Row, Scratch, Step};
 use rayon::prelude::*;
 
@@ -11,8 +11,6 @@ use super::slots::{Kernel, Slotted};
 use crate::measure::{Blend, ROUNDING, Survey};
 use crate::trees::CONNECTION;
 
-/// With more roots, what the blocks leave behind is a fifth of the peak memory.
-const LARGE: usize = 300_000;
 /// Fewer slots are not worth a second thread.
 const FEW_SLOTS: usize = 4096;
 
@@ -70,15 +68,10 @@ impl Similarity {
         negated_diagonal
             .iter_mut()
             .for_each(|entry| *entry -= constant);
-        if n > LARGE {
-            release_freed();
-        }
+
         let links = survey.links.filter(|_| blend.factors[CONNECTION] > 0.0);
         let pairs = explicit_pairs(n, &rare, links.as_ref(), blend.factors[CONNECTION]);
-        drop((rare, links));
-        if n > LARGE {
-            release_freed();
-        }
+
         Self {
             factors: Arc::new(Factors { slots, kernels }),
             pairs,
