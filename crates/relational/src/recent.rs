@@ -120,11 +120,11 @@ impl Recent {
             count,
             Stop::Residual(self.solver.current_tolerance()),
         );
-        self.with_operator(&positions, UNWATCHED, |operator, _| {
+        self.with_operator(&positions, UNWATCHED, |operator, weighing| {
             let ritz: Ritz<f64> = operator.solve(goal, &self.seeded_solver(), UNWATCHED)?;
             Ok(Embedding::new(
                 operator.coordinates(&ritz, self.k),
-                &ritz.diagnostics(self.k),
+                &with_weighing(ritz.diagnostics(self.k), weighing),
             ))
         })
     }
@@ -303,6 +303,13 @@ impl Recent {
     }
 }
 
+fn with_weighing(mut diagnostics: Diagnostics, weighing: Diagnostics) -> Diagnostics {
+    diagnostics.view_weights = weighing.view_weights;
+    diagnostics.converged &= weighing.converged;
+    diagnostics.warnings.extend(weighing.warnings);
+    diagnostics
+}
+
 fn mean_weights(all: impl ExactSizeIterator<Item = [f64; 5]>) -> Vec<f64> {
     let count = all.len() as f64;
     all.fold([0.0; 5], |sum, weights| {
@@ -324,9 +331,7 @@ impl Partitioner<Hypergraph> for Recent {
                 Ok((self.spectral(operator, monitor)?, weighing))
             })?
         };
-        fit.diagnostics.view_weights = weighing.view_weights;
-        fit.diagnostics.converged &= weighing.converged;
-        fit.diagnostics.warnings.extend(weighing.warnings);
+        fit.diagnostics = with_weighing(fit.diagnostics, weighing);
         Ok(fit)
     }
 }

@@ -99,7 +99,8 @@ impl Search<'_> {
         Ok(star)
     }
 
-    /// k-means on up to `2k − 1` vectors, each weighted by the square of its eigenvalue.
+    /// k-means on about `1.5k` to `2k − 1` vectors, as many as fill their panels, each weighted by
+    /// the square of its eigenvalue.
     fn start(self, star: &Star) -> Result<(Vec<u32>, Diagnostics)> {
         let (n, k) = (star.centres.len(), self.k);
         let beta = star.shares(self.beta)?;
@@ -109,7 +110,7 @@ impl Search<'_> {
         let pencil = pencil(star, beta);
         report(self.monitor, Stage::Preparation, 2)?;
         let solver = self.solver.clone().seed(self.seed);
-        // Whole panels for half as many vectors again as are wanted. A further one gains nothing.
+        // Widening the block to hold all `2k − 1` costs up to twice the products, for the same mean accuracy.
         let width = (k - 1 + (k / 2).max(LEAST_SPARES))
             .next_multiple_of(LANES)
             .min(n);

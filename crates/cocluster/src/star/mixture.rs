@@ -15,9 +15,9 @@ const MAX_SWEEPS: usize = 12;
 const ROWS_PER_MOVER: usize = 1000;
 /// A row moves only for more than the rounding error of its scores.
 const LEAST_GAIN: f32 = 1e-4;
-/// A row whose cluster leads by this much, which is odds of 150 to 1, is left out of the sweeps
+/// A row whose cluster leads by this much, which is odds of 150 to 1, sits out the next sweeps.
 const SAFE_LEAD: f32 = 5.0;
-/// until one row in so many has moved. That spares most rows, at the same mean accuracy.
+/// All rows are scored again once one in so many has moved, and in the last sweep.
 const ROWS_PER_DRIFTER: usize = 30;
 
 /// The model of all relations, and the labels that it was built from.
@@ -67,7 +67,7 @@ impl Mixture {
         let (all, mut doubtful, mut drift) = (Vec::from_iter(0..n as u32), Vec::new(), n);
         for sweep in 0..MAX_SWEEPS {
             report(monitor, Stage::Refinement, sweep)?;
-            let is_whole = drift > n / ROWS_PER_DRIFTER;
+            let is_whole = drift > n / ROWS_PER_DRIFTER || sweep + 1 == MAX_SWEEPS;
             let rows = if is_whole { &all } else { &doubtful };
             self.score(rows);
             report(monitor, Stage::Refinement, sweep)?;
@@ -76,15 +76,16 @@ impl Mixture {
             let moves = moves
                 .map(|at| (rows[at] as usize, self.scores.argmax(at)))
                 .collect();
-            let moved = self.make(moves);
-            if moved <= n / ROWS_PER_MOVER {
+            let moved = self.apply_moves(moves);
+            let settled = moved <= n / ROWS_PER_MOVER;
+            if settled && is_whole {
                 return Ok(sweep + 1);
             }
             if is_whole {
                 doubtful = Vec::from_iter((0..n as u32).filter(|&i| leads[i as usize] < SAFE_LEAD));
                 drift = 0;
             }
-            drift += moved;
+            drift += if settled { n } else { moved };
         }
         Ok(MAX_SWEEPS)
     }
@@ -114,7 +115,7 @@ impl Mixture {
     }
 
     /// Moves each row to its cluster, unless its old one would be left empty. Returns how many did.
-    fn make(&mut self, mut moves: Vec<(usize, u32)>) -> usize {
+    fn apply_moves(&mut self, mut moves: Vec<(usize, u32)>) -> usize {
         let mut staying = self.sizes.clone();
         moves
             .iter()
@@ -231,6 +232,19 @@ mod tests {
             let difference =
                 &fast - literal_scores(&dense, &mixture.labels, k, f64::from(floor), i) * weight;
             assert!(difference.std(0.0) < 1e-4, "row {i}: {difference}");
+        }
+        let (whole, some) = (mixture.scores.clone(), [3, 50, 51, 119]);
+        mixture.score(&some);
+        for (at, (&i, lead)) in some.iter().zip(mixture.leads(&some)).enumerate() {
+            let (own, score) = (mixture.labels[i as usize] as usize, |c| {
+                whole.get(i as usize, c)
+            });
+            assert!((0..k).all(|c| mixture.scores.get(at, c) == score(c)));
+            let rival = (0..k)
+                .filter(|&c| c != own)
+                .map(score)
+                .fold(f64::MIN, f64::max);
+            assert_abs_diff_eq!(f64::from(lead), score(own) - rival, epsilon = 1e-4);
         }
         mixture.refine(UNWATCHED).unwrap();
         assert!(mixture.sizes.iter().all(|&size| size > 0));

@@ -11,7 +11,7 @@ pub struct Diagnostics {
     pub converged: bool,
     /// The rounds that it took.
     pub iterations: usize,
-    /// The value of the objective that the method's documentation names.
+    /// The value of the objective that the method's documentation names, unless it is infinite.
     pub objective: Option<f64>,
     /// The eigenvalues behind the embedding, most important first.
     pub eigenvalues: Vec<f64>,

@@ -1,17 +1,20 @@
 //! Counting clusters with the Bethe Hessian (Saade, Krzakala and Zdeborová 2014).
 
+use super::spectral::REGULARIZATION;
 use crate::Result;
 use crate::eigen::{Eigensolver, Goal, Ritz, Stop};
 use crate::fit::Monitor;
 use crate::graph::Csr;
 use crate::operator::regularized_adjacency;
 use crate::random::derive_seed;
-use crate::refine::{Backbone, Layer, Refinement, is_dense};
+use crate::refine::{Backbone, Layer, Refinement, Trust, embedding_goal, is_dense};
 
 /// A Ritz value errs by about the square of its residual, so this places it well enough.
 const TOLERANCE: f64 = 5e-3;
 /// The values that are sought at first; with their guards they fill one panel.
 const FIRST_WANTED: usize = 10;
+/// How many further clusters a gap can add. Below 6 counted ones, they cost no further panel.
+const UNCOUNTED: usize = 6;
 /// How far the noise of a small dense graph can reach past its expected edge.
 const DENSE_MARGIN: f64 = 1.2;
 /// A nearly complete graph has no noise, but a few missing edges make no clusters.
@@ -27,7 +30,8 @@ const MARGIN: f64 = 0.01;
 
 /// What the pattern of the edges says of the clusters.
 pub(super) enum Count {
-    Exactly(usize),
+    /// This many, or the second number: small thin clusters escape the count, but can leave a gap.
+    Shown(usize, Option<usize>),
     /// It shows only this many components, but the weights may hold more clusters.
     UnlessWeighted(usize),
     /// It shows too many, as on meshes, or the graph is too thin or too small to tell.
@@ -61,7 +65,7 @@ pub(super) fn count_clusters(
             return Ok(match k {
                 _ if k > max_k => Count::Unknown,
                 _ if weighted && count <= 1 => Count::UnlessWeighted(k),
-                _ => Count::Exactly(k),
+                _ => Count::Shown(k, later_gap(&pattern, k, max_k, solver, monitor)?),
             });
         }
         backbone = fitted;
@@ -104,6 +108,28 @@ fn negative_eigenvalues(
         }
         (wanted, start) = (2 * wanted + 1, Some(ritz.vectors));
     }
+}
+
+/// The most clusters, a few beyond `k`, that a clear gap follows in the spectrum that embeds a graph.
+fn later_gap(
+    pattern: &Layer,
+    k: usize,
+    max_k: usize,
+    solver: &Eigensolver,
+    monitor: Monitor<'_>,
+) -> Result<Option<usize>> {
+    let (n, shift) = (
+        pattern.degrees.len(),
+        REGULARIZATION * pattern.mean_linked_degree(),
+    );
+    let most = (k + UNCOUNTED).min(max_k).min(n);
+    let goal = Goal {
+        impatient: false,
+        ..embedding_goal(most, n)
+    };
+    let operator = regularized_adjacency(&pattern.graph, &pattern.degrees, shift);
+    let ritz: Ritz<f32> = solver.iterate(&operator, goal, None, monitor)?;
+    Ok((k + 1..=most).rfind(|&count| ritz.trust(count) == Trust::Sure))
 }
 
 /// Whether `modularity` is more than the same edges reach with their weights redrawn from all. Each

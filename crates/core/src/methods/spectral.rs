@@ -247,8 +247,15 @@ impl Spectral {
             &self.seeded_solver(),
             refinement.monitor,
         )?;
-        if let Count::Exactly(k) = count {
-            return self.partition(k, refinement);
+        if let Count::Shown(k, more) = count {
+            let fit = self.partition(k, refinement)?;
+            let finer = more
+                .map(|more| self.partition(more, refinement))
+                .transpose()?;
+            let saved = |fit: &Fit<Partition>| refinement.compression(&fit.partition);
+            return Ok(finer
+                .filter(|finer| saved(finer) > saved(&fit))
+                .unwrap_or(fit));
         }
         let mut fit = counting.communities(1.0)?;
         let modularity = fit.diagnostics.objective.take().unwrap_or(0.0);

@@ -126,7 +126,8 @@ impl Refinement<'_> {
                 };
             }
         }
-        diagnostics.objective = Some(evidence.cut(cut.unwrap_or(Cut::Normalized)));
+        let objective = evidence.cut(cut.unwrap_or(Cut::Normalized));
+        diagnostics.objective = objective.is_finite().then_some(objective);
         evidence.weigh_views(&mut diagnostics);
         diagnostics.warnings.extend(warnings);
         Ok(Fit {
@@ -177,6 +178,17 @@ impl Refinement<'_> {
     pub fn weigh_views(self, partition: &Partition, diagnostics: &mut Diagnostics) {
         Evidence::new(self.layers, partition.labels(), partition.cluster_count())
             .weigh_views(diagnostics);
+    }
+
+    /// How much shorter a partition makes the description of the first layer's edges, in nats, less
+    /// the cost of its labels and its rates (after Peixoto 2013). Splitting noise makes it fall.
+    pub(crate) fn compression(self, partition: &Partition) -> f64 {
+        let pattern = Layer::new(self.layers[0].graph.map(|_, _, _| 1.0));
+        let (n, k) = (partition.node_count() as f64, partition.cluster_count());
+        let sizes = partition.sizes().into_iter().map(|size| size as f64);
+        let labels: f64 = sizes.map(|size| size * (n / size).ln()).sum();
+        let rates = (k * (k + 1)) as f64 / 4.0 * (pattern.volume() / 2.0).ln();
+        Evidence::new(&[pattern], partition.labels(), k).information() - labels - rates
     }
 
     fn node_count(self) -> usize {

@@ -21,11 +21,13 @@ pub enum Cut {
 impl Cut {
     /// Its value. A search lowers a version of it that is never infinite.
     pub(crate) fn of(self, clusters: &[Mass]) -> f64 {
-        let is_hollow = |cluster: &Mass| cluster.cut > 0.0 && cluster.volume <= cluster.cut;
-        if self == Self::MinMax && clusters.iter().any(is_hollow) {
-            return f64::INFINITY;
+        match self {
+            Self::MinMax => {
+                let left = clusters.iter().filter(|c| c.cut > 0.0);
+                left.fold(0.0, |sum, c| sum + c.cut / (c.volume - c.cut).max(0.0))
+            }
+            _ => self.total(clusters).abs(),
         }
-        self.total(clusters).abs()
     }
 }
 

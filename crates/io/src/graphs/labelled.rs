@@ -51,6 +51,15 @@ fn column_names<'a>(
     &header.fields[usize::from(has_corner)..header.width()]
 }
 
+/// pandas and R write their row numbers before a column of names.
+fn has_numbers_before_names(body: &[Record<'_>]) -> bool {
+    let is_name = |cell: &str| !["", "NA"].contains(&cell) && !is_number(cell);
+    !body.is_empty()
+        && body
+            .iter()
+            .all(|row| row.field(0).parse::<u64>().is_ok() && is_name(row.field(1)))
+}
+
 pub(super) fn parse_matrix(
     mut rows: Records<'_>,
     mut piece: Piece,
@@ -60,7 +69,10 @@ pub(super) fn parse_matrix(
     let header = rows
         .next()
         .ok_or_else(|| ErrorKind::Empty.because("there are no edges"))??;
-    let names = column_names(&header, rows.clone().next().transpose()?.as_ref());
+    let body = rows.clone().take(SAMPLE_ROWS).collect::<Result<Vec<_>>>()?;
+    let skipped = usize::from(has_numbers_before_names(&body));
+    let names = column_names(&header, body.first());
+    let names = names.get(skipped..).unwrap_or_default();
     let column = |name: &std::borrow::Cow<'_, str>| {
         let name = crate::text::checked_name(name.clone(), "name of a column", header.line)?;
         Ok(piece.targets().name(&name))
@@ -74,6 +86,7 @@ pub(super) fn parse_matrix(
     }
     let (mut fields, mut seen, mut shares_a_name) = (Vec::new(), HashSet::default(), false);
     while let Some(line) = rows.next_raw(&mut fields)? {
+        let fields = &fields[skipped.min(fields.len())..];
         if fields.len() <= columns.len()
             || fields[columns.len() + 1..]
                 .iter()
@@ -81,8 +94,8 @@ pub(super) fn parse_matrix(
         {
             let message = format!(
                 "this row has {} fields, but the matrix has {}",
-                fields.len(),
-                columns.len() + 1
+                fields.len() + skipped,
+                columns.len() + skipped + 1
             );
             return Err(ErrorKind::BadRow.at(line, message));
         }

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::arcs::Kind;
-use super::roles::{Roles, ask_for_columns, check_signs, note_unasked, roles_by_name};
+use super::roles::{Roles, ask_for_columns, check_ends, check_signs, note_unasked, roles_by_name};
 use crate::error::{ErrorKind, Result, quote};
 use crate::report::{NoteKind, Report};
 use crate::text::{Record, TITLE_ROWS, column_named, distinct, fold, is_number};
@@ -22,8 +22,9 @@ const ENDPOINTS: [[&str; 2]; 9] = [
 ];
 
 /// Two of these are a header, with or without `id` at their end.
-const KINDS_OF_NODE: [&str; 8] = [
-    "user", "item", "tag", "document", "term", "word", "author", "paper",
+const KINDS_OF_NODE: [&str; 13] = [
+    "user", "customer", "item", "product", "movie", "tag", "document", "term", "word", "keyword",
+    "author", "paper", "venue",
 ];
 
 /// The shape of an edge table.
@@ -161,6 +162,8 @@ impl<'a> Sample<'a> {
         }
         if reader.source.is_some() {
             note_unasked(&names, &used, reader, report);
+        } else {
+            check_ends(&names, data, roles)?;
         }
         Ok(Layout {
             names,
@@ -255,7 +258,7 @@ impl<'a> Sample<'a> {
             return Ok((Some(first), 1));
         }
         let matrix = if first.width() > 3 {
-            ". For a matrix, set the `format`"
+            ". For a matrix, set the `format` to matrix"
         } else {
             ""
         };

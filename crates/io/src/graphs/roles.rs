@@ -45,9 +45,14 @@ const IGNORED: [&str; 11] = [
 /// A large value of these means far apart, the opposite of a weight.
 const DISTANCES: [&str; 4] = ["distance", "dist", "cost", "length"];
 
-const SIGNS: [&str; 6] = ["+", "-", "pos", "neg", "positive", "negative"];
+const SIGNS: [&str; 12] = [
+    "+", "-", "pos", "neg", "positive", "negative", "friend", "foe", "ally", "enemy", "trust",
+    "distrust",
+];
 /// Ratings and other small counts take at most this many values.
 const FEW_WEIGHTS: usize = 10;
+/// In fewer rows, it means nothing that no name recurs.
+const FEW_ROWS: usize = 10;
 
 /// The columns that hold an edge, counted from 0.
 #[derive(Clone, Copy, Debug, Default)]
@@ -87,7 +92,9 @@ pub(super) fn check_signs(names: &[String], data: &[Record<'_>], roles: Roles) -
     }
     let holds_signs = |&column: &usize| {
         let in_words = |row: &Record<'_>| SIGNS.contains(&&*row.field(column).to_lowercase());
+        // Without weights, only the views could tell friends from foes.
         data.iter().all(in_words)
+            || roles.weight.is_none() && roles.view == Some(column)
             || roles.weight != Some(column)
                 && position(names, "sign") == Some(column)
                 && is_negative(column)
@@ -101,10 +108,25 @@ pub(super) fn check_signs(names: &[String], data: &[Record<'_>], roles: Roles) -
     }
 }
 
+/// Refuses a table of points, whose coordinates would become the names of nodes.
+pub(super) fn check_ends(names: &[String], data: &[Record<'_>], roles: Roles) -> Result<()> {
+    let ends = distinct(data, &[roles.source, roles.target]);
+    let fractions = ends
+        .iter()
+        .filter(|end| end.parse().is_ok_and(|x: f64| x.fract().abs() > 0.0));
+    if endpoint_pair(names).is_none() && 2 * fractions.count() > 3 * data.len().max(FEW_ROWS) {
+        return Err(ErrorKind::WrongKind.because(
+            "the rows look like points, not edges; link them with the library's nearest_neighbor_graph. \
+             If these numbers do name nodes, say which column is the `source` and the `target`",
+        ));
+    }
+    Ok(())
+}
+
 pub(super) fn ask_for_columns(why: impl std::fmt::Display) -> Error {
     ErrorKind::Ambiguous.because(format_args!(
         "{why}; say which column is the `source`, the `target`, and any `weight` or `view`. For a \
-         matrix, set the `format`"
+         matrix, set the `format` to matrix"
     ))
 }
 

@@ -57,14 +57,23 @@ impl Canvas {
         self.add(format_args!(r#"<path d="{data}" fill="none" stroke="{colour}" stroke-width="{width}" stroke-linecap="round"/>"#));
     }
 
-    pub(super) fn text(&mut self, [x, y]: [f64; 2], anchor: &str, text: &str) {
+    pub(super) fn text(&mut self, place: [f64; 2], anchor: &str, text: &str) {
+        self.styled_text(
+            place,
+            format_args!(r#"text-anchor="{anchor}" fill="{INK}""#),
+            text,
+        );
+    }
+
+    /// Text with any attributes.
+    pub(super) fn styled_text(&mut self, [x, y]: [f64; 2], style: Arguments<'_>, text: &str) {
         // XML cannot hold these even when escaped.
         let text = text.replace(
             |c: char| c.is_control() || matches!(c, '\u{FFFE}' | '\u{FFFF}'),
             " ",
         );
         self.add(format_args!(
-            r#"<text x="{x:.1}" y="{y:.1}" text-anchor="{anchor}" fill="{INK}">{}</text>"#,
+            r#"<text x="{x:.1}" y="{y:.1}" {style}>{}</text>"#,
             html_escape::encode_text(&text)
         ));
     }

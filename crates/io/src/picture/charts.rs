@@ -11,6 +11,8 @@ use super::canvas::{BLUE, Canvas, FAINT, Scale, colour};
 
 /// The most dots in one picture.
 const MAX_DOTS: usize = 6000;
+/// The clusters whose colours fit in a line under an embedding.
+const LEGEND: usize = 14;
 
 impl Picture {
     /// Draws eigenvalues in their order. A gap after the k-th speaks for k clusters.
@@ -60,7 +62,7 @@ impl Picture {
         let axes = [best[0], best[best.len() - 1]].map(|column| column as usize);
         let mut canvas = Canvas::new(
             600.0,
-            620.0,
+            636.0,
             &format!(
                 "Embedding: coordinate {} across, {} upwards",
                 axes[0] + 1,
@@ -87,6 +89,11 @@ impl Picture {
         let size = if points.nrows() > 500 { 3.0 } else { 7.0 };
         dots.iter()
             .for_each(|(&cluster, dots)| canvas.path(dots, &colour(cluster), size));
+        for (&cluster, at) in dots.keys().zip(0..).take(LEGEND) {
+            let x = 28.0 + 40.0 * f64::from(at);
+            canvas.path(format_args!("M{x} 616h0"), &colour(cluster), 9.0);
+            canvas.text([x + 8.0, 620.0], "start", &cluster.to_string());
+        }
         Ok(canvas.finish())
     }
 }

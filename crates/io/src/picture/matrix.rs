@@ -5,30 +5,51 @@ use partita_core::ndarray::Array2;
 use partita_core::toolkit::{Csr, Groups};
 
 use super::Picture;
-use super::heatmap::{Panel, draw};
+use super::heatmap::{Edge, Panel, draw};
 use crate::Clustered;
-use crate::results::Columns;
+use crate::results::{Columns, Side};
 
 const MAX_PANELS: usize = 12;
 /// The most cells in one picture, at about ten bytes each.
 const MAX_CELLS: usize = 60_000;
 const MAX_BINS: usize = 200;
 
+/// The nodes, one cluster after the other.
+fn sorted(partition: &Partition) -> Vec<u32> {
+    let groups = Groups::new(partition.labels(), partition.cluster_count());
+    (0..partition.cluster_count())
+        .flat_map(|cluster| groups.get(cluster))
+        .copied()
+        .collect()
+}
+
 /// The bin of each node once they are sorted by cluster, and the number of nodes in each bin.
 fn bins(partition: &Partition, most: usize) -> (Vec<usize>, Vec<f64>) {
-    let (n, groups) = (
-        partition.node_count(),
-        Groups::new(partition.labels(), partition.cluster_count()),
-    );
+    let n = partition.node_count();
     let (mut bins, mut sizes) = (vec![0; n], vec![0.0; most.min(n)]);
-    for (place, &node) in (0..partition.cluster_count())
-        .flat_map(|cluster| groups.get(cluster))
-        .enumerate()
-    {
+    for (place, node) in sorted(partition).into_iter().enumerate() {
         bins[node as usize] = place * sizes.len() / n;
         sizes[bins[node as usize]] += 1.0;
     }
     (bins, sizes)
+}
+
+/// A side's clusters and, if they are `wanted` and each node has a bin, its names.
+fn edge(side: &Side<'_>, most: usize, wanted: bool) -> Edge {
+    let caption = |cluster: usize| match side.cover {
+        Some(cover) if cluster == cover.cluster_count() => "–".to_owned(),
+        _ => cluster.to_string(),
+    };
+    let bands = (0..).map(caption).zip(side.partition.sizes()).collect();
+    let nodes = (wanted && side.partition.node_count() <= most).then(|| sorted(&side.partition));
+    let names = nodes
+        .into_iter()
+        .flatten()
+        .map(|node| side.names[node as usize].to_owned());
+    Edge {
+        bands,
+        names: names.collect(),
+    }
 }
 
 /// The mean entry of each cell, over the sum of some signed matrices.
@@ -66,7 +87,8 @@ fn shaded(cells: Array2<f64>) -> Array2<f64> {
 
 impl Clustered<'_> {
     /// Draws the matrix of each view or relation, up to twelve, with its rows and columns sorted by
-    /// cluster. Negative edges are red. Beyond 200 nodes, a cell is the mean of several.
+    /// cluster. Negative edges are red. Nodes are named where there is room, and beyond 200 of them a
+    /// cell is the mean of several.
     pub fn matrix(&self) -> Picture {
         let foes = self
             .relations
@@ -81,12 +103,8 @@ impl Clustered<'_> {
         let count = drawn.len().min(MAX_PANELS);
         let most = (MAX_CELLS / count.max(1)).isqrt().min(MAX_BINS);
         let panels = drawn[..count].iter().map(|(relation, columns)| {
-            let sides = [
-                self.partition(),
-                columns
-                    .as_ref()
-                    .map_or(self.partition(), |side| &side.partition),
-            ];
+            let across = columns.as_ref().unwrap_or(&self.nodes);
+            let sides = [self.partition(), &across.partition];
             let layers: Vec<_> = std::iter::once(relation)
                 .chain(foes)
                 .map(|relation| (relation.sign(), &relation.links))
@@ -99,7 +117,10 @@ impl Clustered<'_> {
             Panel {
                 title,
                 cells: shaded(densities(&layers, sides, most)),
-                bands: sides.map(Partition::sizes),
+                edges: [
+                    edge(&self.nodes, most, true),
+                    edge(across, most, columns.is_some()),
+                ],
             }
         });
         let cut = if count < drawn.len() {

@@ -43,10 +43,10 @@ pub struct Clustered<'a> {
 /// One kind of node.
 pub(crate) struct Side<'a> {
     pub(crate) kind: String,
-    names: Cow<'a, NodeNames>,
+    pub(crate) names: Cow<'a, NodeNames>,
     /// Each node's cluster, or its strongest. A node outside a cover has the one after the last.
     pub(crate) partition: Cow<'a, Partition>,
-    cover: Option<&'a Cover>,
+    pub(crate) cover: Option<&'a Cover>,
     /// The clusters of the rows that columns belong with, where those are not their own.
     companions: Option<Partition>,
 }

@@ -11,7 +11,7 @@ use partita_core::{Error, Monitor, Result, Stage};
 
 use super::topology::{BURST, CACHED_BYTES, Topology};
 
-/// Stands for a whole panel of any size.
+/// Stands for a whole panel of any size, whose lone paths are then treated as shared ones.
 const ALL: u64 = u64::MAX;
 /// Where more than this share of the paths through a panel are shared, it is quicker to take all.
 const MOSTLY: f64 = 0.6;
@@ -39,13 +39,13 @@ pub(super) struct Paths {
     /// Arcs, each with a whole panel.
     pub(super) whole: Vec<(usize, Range<usize>)>,
     /// Arcs, each with one member of a panel, and room for more.
-    single: Vec<(usize, usize)>,
-    singles: usize,
+    room: Vec<(usize, usize)>,
+    single_count: usize,
 }
 
 impl Paths {
     pub(super) fn single(&self) -> &[(usize, usize)] {
-        &self.single[..self.singles]
+        &self.room[..self.single_count]
     }
 }
 
@@ -103,10 +103,10 @@ impl Panels {
                 paths.whole.push((place, panel));
                 continue;
             }
-            if paths.single.len() < count + WIDEST {
-                paths.single.resize(2 * count + WIDEST, (0, 0));
+            if paths.room.len() < count + WIDEST {
+                paths.room.resize(2 * count + WIDEST, (0, 0));
             }
-            let room = &mut paths.single[count..][..WIDEST];
+            let room = &mut paths.room[count..][..WIDEST];
             count += bits.count_ones() as usize;
             for group in room.as_chunks_mut::<TOGETHER>().0 {
                 for path in group {
@@ -118,7 +118,7 @@ impl Panels {
                 }
             }
         }
-        (paths.target, paths.singles) = (Some(v), count);
+        (paths.target, paths.single_count) = (Some(v), count);
     }
 
     /// `marks` has `2v` for a node with one path from `v`, and `2v + 1` for one with more.

@@ -36,6 +36,19 @@ fn dense_communities_are_not_dissolved() {
 }
 
 #[test]
+fn a_small_thin_cluster_is_counted_beside_large_ones() {
+    let (sizes, mut random) = ([60, 60, 62, 18], random(2));
+    let group = |node: u32| [60, 120, 182].partition_point(|&start| start <= node);
+    let chance = |u: u32, v: u32| if group(u) == group(v) { 0.3 } else { 0.01 };
+    let pairs = clique(200).edges.into_iter();
+    let graph = Graph::from_edges(
+        200,
+        pairs.filter(|&(u, v, _)| random.random_bool(chance(u, v))),
+    );
+    assert_groups(&counted(&graph.unwrap()), &sizes);
+}
+
+#[test]
 fn specks_are_not_counted() {
     let (graph, truth) = Planted::new(150, 3).mixing(0.1).graph().unwrap();
     let planted = isolated(150).with(graph.edges());

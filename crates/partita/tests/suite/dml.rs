@@ -144,58 +144,72 @@ fn a_sweep_matches_the_formulas() {
             .unwrap()
             .0
     };
-    compare_one_sweep(&planted(40, 5.0));
+    compare_one_sweep(&planted(40, 5.0), None, 64);
     // Panels that fill the second half of their masks, and one that outgrows them.
     let spokes = (1..90)
         .map(|v| (0, v, 1.0))
         .chain((2..50).map(|v| (1, 2 * v, 1.0)));
     let hubs = Graph::from_edges(120, planted(120, 3.0).edges().chain(spokes)).unwrap();
-    compare_one_sweep(&Graph::from_edges(120, hubs.edges().map(|(u, v, _)| (u, v, 1.0))).unwrap());
+    let hubs = Graph::from_edges(120, hubs.edges().map(|(u, v, _)| (u, v, 1.0))).unwrap();
+    for (cohesion, panel) in [(None, 120), (None, 64), (None, 4), (Some(0.3), 120)] {
+        compare_one_sweep(&hubs, cohesion, panel);
+    }
 }
 
-/// One adaptive sweep on one unweighted view, straight from the formulas.
-fn compare_one_sweep(graph: &Graph) {
-    let (n, a) = (graph.node_count(), graph.adjacency().to_dense());
-    let after = |sweeps: usize| learn(Dml::auto().panel(n).max_iterations(sweeps), &[graph]);
+/// One sweep on one unweighted view, straight from the formulas: adaptive, or with a `fixed` cohesion.
+fn compare_one_sweep(graph: &Graph, fixed: Option<f64>, size: usize) {
+    let (n, a) = (graph.node_count(), &graph.adjacency().to_dense());
+    let method = fixed.map_or(Dml::auto().panel(size), Dml::attractor);
+    let after = |sweeps: usize| learn(method.clone().max_iterations(sweeps), &[graph]);
     let initial = after(0);
-    let near = |u: usize| {
-        let a = &a;
-        (0..n).filter(move |&x| a[[u, x]] > 0.0)
-    };
+    let near = |u: usize| (0..n).filter(move |&x| a[[u, x]] > 0.0);
     let s = |u: usize, v: usize| initial.strength(0, u as u32, v as u32).unwrap_or(0.0);
     let total = |u: usize| near(u).map(|x| s(u, x)).sum::<f64>();
     let force = |u: usize, x: usize| s(u, x).sin() / near(u).count() as f64;
-    let likenesses = Array2::from_shape_fn((n, n), |(v, x)| match a[[v, x]] > 0.0 {
+    let panels = Vec::from_iter((0..n).map(|u| {
+        let mut panel = Vec::from_iter(near(u));
+        panel.sort_by(|&x, &y| (s(u, y) as f32).total_cmp(&(s(u, x) as f32)));
+        panel.truncate(size);
+        panel
+    }));
+    let through = |x: usize| Vec::from_iter((0..n).filter(|&y| panels[y].contains(&x)));
+    let likeness = Array2::from_shape_fn((n, n), |(v, x)| match a[[v, x]] > 0.0 {
         true => s(v, x),
         false => near(v)
-            .filter(|&y| a[[y, x]] > 0.0)
+            .filter(|&y| panels[y].contains(&x))
             .map(|y| (s(v, y) + s(y, x)) / (total(v) + total(x)))
             .sum(),
     });
-    let likeness = |v: usize, x: usize| likenesses[[v, x]];
-    let popularity: Vec<f64> = (0..n).map(|x| near(x).map(|u| force(u, x)).sum()).collect();
-    let expected = |v: usize| {
-        (0..n)
-            .filter(|&x| x != v)
-            .map(|x| popularity[x] * likeness(v, x))
-            .sum::<f64>()
-    };
-    let cohesion: Vec<f64> = (0..n)
-        .map(|v| expected(v) / popularity.iter().sum::<f64>())
+    let popularity: Vec<f64> = (0..n)
+        .map(|x| through(x).into_iter().map(|u| force(u, x)).sum())
         .collect();
-    let pull = |u: usize, v: usize| {
-        let indirect = near(u)
+    let expected = Vec::from_iter((0..n).map(|v| {
+        let terms = (0..n)
             .filter(|&x| x != v)
-            .map(|x| force(u, x) * (likeness(v, x) - cohesion[v]));
-        (force(u, v) + indirect.sum::<f64>()).max(0.0)
+            .map(|x| popularity[x] * likeness[[v, x]]);
+        terms.sum::<f64>() / popularity.iter().sum::<f64>()
+    }));
+    let cohesion = |v: usize, x: usize| match fixed {
+        Some(fixed) => fixed * f64::from(a[[v, x]] == 0.0 && likeness[[v, x]] < fixed),
+        None => expected[v],
+    };
+    let pull = |u: usize, v: usize| {
+        let others = panels[u].iter().filter(|&&x| x != v);
+        force(u, v)
+            + others
+                .map(|&x| force(u, x) * (likeness[[v, x]] - cohesion(v, x)))
+                .sum::<f64>()
     };
     let relative = |u: usize, v: usize| {
-        pull(u, v) * near(u).count() as f64 / near(u).map(|x| pull(u, x)).sum::<f64>()
+        pull(u, v).max(0.0) * near(u).count() as f64
+            / near(u).map(|x| pull(u, x).max(0.0)).sum::<f64>()
     };
     let literal = graph.edges().map(|(u, v, _)| {
-        relative(u as usize, v as usize)
-            .midpoint(relative(v as usize, u as usize))
-            .min(1.0)
+        let (u, v) = (u as usize, v as usize);
+        match fixed {
+            Some(_) => (s(u, v) + pull(u, v) + pull(v, u)).clamp(0.0, 1.0),
+            None => relative(u, v).midpoint(relative(v, u)).min(1.0),
+        }
     });
     assert_close(
         &strengths(&after(1), 0),

@@ -183,6 +183,19 @@ fn forms_that_hold_the_same_graph_are_read_alike() {
         table(",c,a,b\na,0,0,1\nb,2,1,0\nc,0,0,2\n"),
         table("a,b,1\nb,c,2\n")
     );
+    let wide = |content: &str| {
+        let data = Reader::new()
+            .format(Format::LabelledMatrix)
+            .bipartite(text(content))
+            .unwrap();
+        (data.graph, data.names, data.leaf_names)
+    };
+    for numbered in [
+        ",user,x,y\n0,ana,1,\n1,bo,2,3\n",
+        "user,x,y\n1,ana,1,0\n2,bo,2,3\n",
+    ] {
+        assert_eq!(wide(numbered), wide("user,x,y\nana,1,0\nbo,2,3\n"));
+    }
     assert_close(
         &table("a,b,0.1\na,b,0.2\nb,a,0.3\n").degrees(),
         &[0.3, 0.3],
@@ -320,10 +333,19 @@ fn tables_that_would_be_misread_are_refused() {
         "weight,sign\na,b,2,-1\n",
         "weight,type\na,b,2,negative\n",
         "sign\na,b,-\n",
+        "weight,stance\na,b,2,foe\n",
+        "relation\na,b,likes\n",
     ] {
         let content = format!("source,target,{signs}");
         assert_refused(Reader::new().signed(text(&content)), &["signs"]);
     }
+    let points = String::from_iter((0..20).map(|row| format!("{row}.5,-{row}.25\n")));
+    assert_refused(Reader::new().graph(text(&points)), &["points"]);
+    assert!(
+        Reader::new()
+            .graph(text(&format!("from,to\n{points}")))
+            .is_ok()
+    );
     let matrices = Reader::new().format(Format::LabelledMatrix);
     assert_refused(
         matrices.graph(text(",V1,V2\n1,0,1\n2,1,0\n")),

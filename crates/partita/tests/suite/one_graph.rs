@@ -253,7 +253,7 @@ fn the_example_has_the_golden_spectrum_and_cuts() {
         assert_close(&fit.diagnostics.objective, &[value], 1e-9);
     }
     let hollow = Spectral::new(6).objective(Cut::MinMax).fit(&graph).unwrap();
-    assert_eq!(hollow.diagnostics.objective, Some(f64::INFINITY));
+    assert_eq!(hollow.diagnostics.objective, None);
     assert_eq!(
         Spectral::paper(2).fit(&graph).unwrap().partition,
         groups(&[3, 4])

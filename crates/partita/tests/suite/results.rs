@@ -98,7 +98,9 @@ fn names_stay_text_and_are_read_back() {
     let picture = Picture::dendrogram(&merges, &data.names, 2)
         .unwrap()
         .to_string();
-    assert!(picture.contains(">&lt;b&gt;<") && !picture.contains("<b>"));
+    for picture in [picture, result.matrix().to_string()] {
+        assert!(picture.contains(">&lt;b&gt;<") && !picture.contains("<b>"));
+    }
 }
 
 #[test]

@@ -19,6 +19,12 @@ fn graph_scores_have_their_known_values() {
     let found = [ratio_cut, normalized_cut, min_max_cut]
         .map(|score| score(&example().graph(), &groups(&[3, 4])).unwrap());
     assert_close(&found, &[0.2916666667, 0.1245421245, 0.1333333333], 1e-9);
+    let thin = partita::Graph::from_edges(4, [(0, 1, 1e-12), (0, 2, 1.0), (2, 3, 1.0)]).unwrap();
+    assert_close(
+        &[min_max_cut(&thin, &groups(&[2, 2])).unwrap() / 5e11],
+        &[1.0],
+        1e-3,
+    );
     assert_refused(modularity(&graph, &groups(&[5])), &["is 5", "expected 12"]);
     assert_eq!(modularity(&isolated(2).graph(), &groups(&[1, 1])), Ok(0.0));
 }

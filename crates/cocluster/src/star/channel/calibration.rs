@@ -8,7 +8,7 @@ use super::{Batch, Channel};
 const FLOORS: [f32; 7] = [0.0, 0.25, 0.5, 0.75, 1.0, 1.5, 2.5];
 /// A higher floor must gain more than rounding errors: this much for each unit of weight.
 const LEAST_GAIN: f64 = 1e-6;
-/// Two numbers need no more evidence than this, so a larger relation is sampled.
+/// A sample of this many edges and rows gives the floor and the weight closely enough.
 const ENOUGH_EDGES: usize = 1 << 17;
 const ENOUGH_ROWS: usize = 1 << 12;
 
@@ -21,8 +21,11 @@ impl Channel {
             .min(linked.len() / ENOUGH_ROWS)
             .max(1);
         let draw = |rows: &[u32]| rows[derive_seed(0, rows[0].into()) as usize % rows.len()];
-        let batch = self.batch(&Vec::from_iter(linked.chunks(stride).map(draw)), labels);
+        self.calibrate_on(&Vec::from_iter(linked.chunks(stride).map(draw)), labels)
+    }
 
+    fn calibrate_on(&self, rows: &[u32], labels: &[u32]) -> (f32, f64) {
+        let batch = self.batch(rows, labels);
         let log_floors = FLOORS.map(f32::ln);
         let likelihoods = self.map_left_out(&batch, |_, weights, logs| {
             let mut sums = [0.0; FLOORS.len()];
@@ -99,4 +102,14 @@ impl Channel {
             .fold((1e-9, 1e-9), |all, row| (all.0 + row.0, all.1 + row.1));
         (2.0 / f64::max(of_rows / of_edges, 1e-6)).sqrt()
     }
+}
+
+#[test]
+fn a_sample_gives_the_floor_and_the_weight_of_all_rows() {
+    let planted = partita_core::generate::Planted::new(40_000, 8).mixing(0.5);
+    let (graph, truth) = planted.degree(16.0).graph().unwrap();
+    let channel = Channel::new(graph.csr(), truth.labels(), 8);
+    let (floor, weight) = channel.calibrate_on(&Vec::from_iter(0..40_000), truth.labels());
+    assert!(channel.floor == floor && floor > 0.0 && channel.weight != weight);
+    approx::assert_relative_eq!(channel.weight, weight, max_relative = 0.03);
 }
