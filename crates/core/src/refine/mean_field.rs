@@ -8,7 +8,7 @@ use ndarray::{Array1, Array2, Axis};
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::multilevel::Level;
+use super::doubt::is_settled;
 use super::{Layer, Sign};
 use crate::fit::{Monitor, Stage, report};
 use crate::graph::Csr;
@@ -19,11 +19,6 @@ const MAX_SWEEPS: usize = 50;
 
 /// Sweeps end when the mean of each node's largest change falls below this.
 const TOLERANCE: f64 = 1e-3;
-
-/// Where borders are thin, a node with less of its weight outside its cluster stays there.
-const TORN: f64 = 0.25;
-/// With a smaller share of such nodes, the search has left next to nothing to correct.
-const WORTH_MOVING: f64 = 0.005;
 
 /// Pulls the rate of a pair of clusters with few expected edges towards one rate for inside and
 /// one for between. Without it, small clusters drift into roles.
@@ -93,15 +88,14 @@ impl MeanField {
         }
     }
 
-    /// Whether enough nodes are torn between clusters for the sweeps to matter.
-    pub(super) fn can_move(level: &Level, labels: &[u32]) -> bool {
-        let outward = level.outward(labels).into_iter().zip(&level.nodes);
-        let torn = outward.filter(|(weight, node)| *weight > TORN * node.volume);
-        torn.count() as f64 >= WORTH_MOVING * labels.len() as f64
-    }
-
     /// Refines labels that use all of `0..k`, and leaves no cluster empty.
     pub(super) fn refine(&self, start: &[u32], k: usize, monitor: Monitor<'_>) -> Result<Vec<u32>> {
+        if let [only] = &self.layers[..]
+            && !self.signed
+            && is_settled(&only.graph, start, k)
+        {
+            return Ok(start.to_vec());
+        }
         let mut state = State::new(self, start, k);
         for sweep in 0..MAX_SWEEPS {
             report(monitor, Stage::Refinement, sweep)?;

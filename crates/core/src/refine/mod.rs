@@ -2,6 +2,7 @@
 //! keep the one that explains the graph best. All of it is our own design.
 
 mod backbone;
+mod doubt;
 mod evidence;
 mod large_communities;
 mod layer;

@@ -2,6 +2,7 @@
 
 use rayon::prelude::*;
 
+use super::doubt::can_move;
 use super::evidence::Evidence;
 use super::mean_field::MeanField;
 use super::multilevel::Level;
@@ -60,8 +61,9 @@ impl Refinement<'_> {
             } else {
                 &found
             };
-            let can_move = |(_, labels): &(Start, Vec<u32>)| MeanField::can_move(level, labels);
-            let modelled = k <= MEAN_FIELD_CLUSTERS && starts.iter().any(can_move);
+
+            let modelled =
+                k <= MEAN_FIELD_CLUSTERS && starts.iter().any(|start| can_move(level, &start.1));
             self.refine_all(starts, k, &refiner(modelled))?
         } else {
             let refiner = refiner(true);
