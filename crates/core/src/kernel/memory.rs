@@ -1,13 +1,18 @@
 //! Allocation, and hints to the memory system.  This is the crate's only unsafe code.
 #![allow(unsafe_code)]
 
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
+use rayon::prelude::*;
 
 use super::{Real, Row};
 
 const HUGE_PAGE: usize = 2 << 20;
+/// glibc may serve these sizes from freed memory, which it would clear on one thread and on small
+/// pages. Larger ones are fresh, and cost nothing until they are touched.
+const RECYCLED: Range<usize> = HUGE_PAGE..32 << 20;
 /// The bytes of a cache line, and the lines that are requested at once.
 const LINE: usize = 64;
 const LINES: usize = 8;
@@ -38,12 +43,23 @@ unsafe impl<T: Real> Pod for Row<T> {}
 // SAFETY: as above.
 unsafe impl<T: Real> Zeroable for Row<T> {}
 
-/// Allocates `len` zeros, on huge pages if they are many. The system supplies the pages on first
-/// touch, so whichever thread fills a part pays for it.
-pub fn zeroed<T: Zeroable>(len: usize) -> Vec<T> {
-    let mut items = bytemuck::zeroed_vec(len);
-    prefer_huge_pages(&mut items);
+/// Allocates `len` zeros, on huge pages if they are many.
+pub fn zeroed<T: Zeroable + Send>(len: usize) -> Vec<T> {
+    if !RECYCLED.contains(&len.saturating_mul(size_of::<T>())) {
+        let mut items = bytemuck::zeroed_vec(len);
+        prefer_huge_pages(&mut items);
+        return items;
+    }
+    let mut items = reserved(len);
+    clear(&mut items.spare_capacity_mut()[..len]);
+    // SAFETY: the first `len` items were just set to zero, which is a valid `T`.
+    unsafe { items.set_len(len) };
     items
+}
+
+fn clear<T: Send>(items: &mut [MaybeUninit<T>]) {
+    let parts = items.par_chunks_mut(HUGE_PAGE.div_ceil(size_of::<T>()));
+    parts.for_each(|part| part.fill_with(MaybeUninit::zeroed));
 }
 
 /// An empty vector with room for `capacity` items, on huge pages if they are many.
@@ -53,18 +69,41 @@ pub fn reserved<T>(capacity: usize) -> Vec<T> {
     items
 }
 
-/// Allocates zeros, and returns them with a range of `len` that starts at a multiple of `align`
-/// bytes. If it is large, it lies wholly on huge pages.
-pub(super) fn aligned_zeros<T: Zeroable>(len: usize, align: usize) -> (Vec<T>, Range<usize>) {
-    let align = if len * size_of::<T>() >= HUGE_PAGE {
-        HUGE_PAGE
-    } else {
-        align
-    };
-    let step = align / size_of::<T>();
-    let items: Vec<T> = zeroed(len.next_multiple_of(step) + step);
-    let start = items.as_ptr().addr().wrapping_neg() % align / size_of::<T>();
-    (items, start..start + len)
+/// Rows that start as zeros. If they are many, they lie wholly on huge pages.
+#[derive(Debug)]
+pub(super) struct Rows<T> {
+    storage: Vec<MaybeUninit<Row<T>>>,
+    /// The part that is initialised.
+    used: Range<usize>,
+}
+
+impl<T: Real> Rows<T> {
+    pub(super) fn zeros(len: usize) -> Self {
+        let per_page = HUGE_PAGE / size_of::<Row<T>>();
+        let step = if len >= per_page { per_page } else { 1 };
+        let room = len.next_multiple_of(step) + step;
+        let mut storage = Box::<[Row<T>]>::new_uninit_slice(room).into_vec();
+        prefer_huge_pages(&mut storage);
+        let skipped = storage.as_ptr().addr().wrapping_neg() % (step * size_of::<Row<T>>());
+        let start = skipped.div_ceil(size_of::<Row<T>>());
+        clear(&mut storage[start..start + len]);
+        Self {
+            storage,
+            used: start..start + len,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self) -> &[Row<T>] {
+        // SAFETY: `zeros` cleared this part.
+        unsafe { self.storage[self.used.clone()].assume_init_ref() }
+    }
+
+    #[inline(always)]
+    pub(super) fn get_mut(&mut self) -> &mut [Row<T>] {
+        // SAFETY: as in `get`.
+        unsafe { self.storage[self.used.clone()].assume_init_mut() }
+    }
 }
 
 /// Asks for huge pages behind memory that is yet to be touched, as NumPy does. Gathering rows at

@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut, Range};
 use rand::Rng;
 use rayon::prelude::*;
 
-use super::memory::aligned_zeros;
+use super::memory::Rows;
 use super::{CHUNK, LANES, Lanes, Real, Row, map_chunks};
 use crate::random::stream;
 use crate::vectorized;
@@ -13,17 +13,12 @@ use crate::vectorized;
 /// Sixteen vectors side by side, as a slice of rows. A sparse product on a panel costs about as
 /// much as on one vector, since both fetch one cache line per entry.
 #[derive(Debug)]
-pub struct Panel<T> {
-    storage: Vec<T>,
-    /// The aligned part of `storage`.
-    used: Range<usize>,
-}
+pub struct Panel<T>(Rows<T>);
 
 impl<T: Real> Panel<T> {
     /// A panel of zeros.
     pub fn zeros(rows: usize) -> Self {
-        let (storage, used) = aligned_zeros(rows * LANES, align_of::<Row<T>>());
-        Self { storage, used }
+        Self(Rows::zeros(rows))
     }
 
     /// Builds the rows in parallel.
@@ -152,14 +147,14 @@ impl<T: Real> Deref for Panel<T> {
     type Target = [Row<T>];
     #[inline(always)]
     fn deref(&self) -> &[Row<T>] {
-        bytemuck::cast_slice(&self.storage[self.used.clone()])
+        self.0.get()
     }
 }
 
 impl<T: Real> DerefMut for Panel<T> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [Row<T>] {
-        bytemuck::cast_slice_mut(&mut self.storage[self.used.clone()])
+        self.0.get_mut()
     }
 }
 

@@ -10,7 +10,7 @@ const TORN: f64 = 0.25;
 const WORTH_MOVING: f64 = 0.005;
 
 /// A cluster with less than this share of the weight to a node's own is no rival for it.
-const RIVAL: f64 = 0.6;
+const RIVAL: f64 = 0.8;
 /// The nodes that are sampled, of which one in a thousand may have a rival: the sweeps' own tolerance.
 const SAMPLE: usize = 8000;
 const MOST_CONTESTED: usize = SAMPLE / 1000;

@@ -154,12 +154,24 @@ impl Refinement<'_> {
                 self.engine(0)
                     .communities(&Level::new(&graph), resolution, MAX_CYCLES)
             };
-            let (mut labels, mut count) = large.map_or_else(search, Ok)?;
-            if (2..=MEAN_FIELD_CLUSTERS).contains(&count) && !is_dense(&layers) {
-                labels = MeanField::new(&layers).refine(&labels, count, self.monitor)?;
-                (labels, count) = connected_parts(&graph, &labels);
-            }
-            let evidence = Evidence::new(&layers, &labels, count);
+            let (mut labels, count) = large.map_or_else(search, Ok)?;
+            let weigh = |labels: &[u32], count: usize| Evidence::new(&layers, labels, count);
+            let evidence = if (2..=MEAN_FIELD_CLUSTERS).contains(&count) && !is_dense(&layers) {
+                let refined = MeanField::new(&layers).refine(&labels, count, self.monitor)?;
+                // A cluster has seldom fallen apart, and finding out takes only one thread.
+                let ((parts, found), evidence) = rayon::join(
+                    || connected_parts(&graph, &refined),
+                    || weigh(&refined, count),
+                );
+                labels = parts;
+                if found == count {
+                    evidence
+                } else {
+                    weigh(&labels, found)
+                }
+            } else {
+                weigh(&labels, count)
+            };
             let (partition, warnings) = backbone.complete_with_singletons(&labels);
             let objective = Some(evidence.modularity(resolution));
             let mut diagnostics = Diagnostics {
