@@ -7,6 +7,7 @@ mod links;
 mod merge;
 mod moves;
 mod objective;
+mod waves;
 
 pub(crate) use level::{Clustering, Level};
 pub(crate) use merge::merge;
