@@ -55,7 +55,7 @@ pub(super) fn solve(
     let begin = |problem: &mut Problem<'_>, mut vectors: Block<f32>, hopeful: bool| {
         vectors.randomize_from(vectors.width(), goal.width, problem.solver.seed);
         let mut subspace = Subspace::new(problem, vectors)?;
-        let mut steering = Steering::new(goal, problem, &subspace, [low, high], hopeful)?;
+        let mut steering = Steering::new(goal, problem, &mut subspace, [low, high], hopeful)?;
         steering.round(problem, &mut subspace)?;
         Ok::<_, crate::Error>((steering, subspace))
     };

@@ -92,7 +92,7 @@ impl Steering {
     pub(super) fn new(
         goal: Goal,
         problem: &mut Problem<'_>,
-        subspace: &Subspace<f32>,
+        subspace: &mut Subspace<f32>,
         [low, high]: [f64; 2],
         hopeful: bool,
     ) -> Result<Self> {
@@ -104,10 +104,9 @@ impl Steering {
         let worthwhile = bulk_low - low > LEAST_SAVING * (cut - low)
             && deviation > NEAR * (high - low)
             && problem.dim >= ROWS_PER_VECTOR * goal.width;
-        let hopeful = hopeful
-            && worthwhile
-            && subspace.fourth_moment(problem, mean)? < SEMICIRCULAR * deviation.powi(4);
-        let (hope, low) = if hopeful {
+        let tested = hopeful && worthwhile;
+        let (hope, low) = if tested && kurtosis(problem, subspace, mean, deviation)? < SEMICIRCULAR
+        {
             (
                 Hope::Alive {
                     alarm: mean.midpoint(bulk_low),
@@ -132,7 +131,10 @@ impl Steering {
             crowded: 0,
             hope,
         };
-        steering.filter.degree = steering.safe_degree::<f32>().min(FIRST_DEGREE);
+        // The product that the test took has raised the block by one degree already.
+        let degree = steering.safe_degree::<f32>().min(FIRST_DEGREE);
+        steering.products = usize::from(tested);
+        steering.filter.degree = (degree - steering.products).max(1);
         Ok(steering)
     }
 
@@ -314,6 +316,18 @@ impl Steering {
         }
         Ok(())
     }
+}
+
+/// The kurtosis of the spectrum, which a random block shows once it is multiplied by `Op − mean`.
+fn kurtosis(
+    problem: &mut Problem<'_>,
+    subspace: &mut Subspace<f32>,
+    mean: f64,
+    deviation: f64,
+) -> Result<f64> {
+    subspace.advance(problem, mean)?;
+    let (moved, spread) = subspace.moments();
+    Ok(((moved - mean).hypot(spread) / deviation).powi(2))
 }
 
 fn root_mean_square(values: impl ExactSizeIterator<Item = f64>) -> f64 {

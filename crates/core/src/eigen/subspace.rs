@@ -75,25 +75,17 @@ impl<T: Real> Subspace<T> {
         )
     }
 
-    /// The fourth moment of the spectrum about `mean`, at the cost of one product on that panel.
-    pub(super) fn fourth_moment(&self, problem: &mut Problem<'_>, mean: f64) -> Result<f64> {
-        let last = self.vectors.panels().len() - 1;
-        let (x, y, centre) = (
-            &self.vectors.panels()[last],
-            &self.image.panels()[last],
-            mean - self.shift,
-        );
-        let mut square = x.clone();
-        problem.apply(
-            y,
-            &mut square,
-            Step {
-                alpha: 1.0,
-                beta: -self.shift - 2.0 * centre,
-                gamma: centre * centre,
-            },
-        )?;
-        Ok(square.dots(&square).iter().sum::<f64>() / x.dots(x).iter().sum::<f64>())
+    /// Multiplies the block by `Op − centre`, at the cost of one product.
+    pub(super) fn advance(&mut self, problem: &mut Problem<'_>, centre: f64) -> Result<()> {
+        for (x, y) in self
+            .vectors
+            .panels_mut()
+            .iter_mut()
+            .zip(self.image.panels())
+        {
+            x.combine(1.0, y, self.shift - centre);
+        }
+        self.update_image(problem, self.shift)
     }
 
     /// Multiplies the block by `filter`, finishing one panel before the next to stay in cache.
