@@ -7,6 +7,8 @@ use crate::graph::{Csr, Groups, ORDERED_NODES, components_within, local_order};
 
 /// A component is *major* if it has this share of the volume of an average cluster.
 const MAJOR_SHARE: f64 = 0.05;
+/// Below this share, a major component still gives way to clusters that stand clear without it.
+const DOMINANT_SHARE: f64 = 0.25;
 
 /// A well-knit cluster of a large graph is crossed in about five steps; a long one takes this many.
 const LONG_CLUSTER: usize = 12;
@@ -30,12 +32,25 @@ pub struct Backbone {
 impl Backbone {
     /// The components that are major for `k` clusters, or all with an edge if those are too few.
     pub fn major(layers: &[Layer], k: usize) -> Self {
-        Self::new(layers, Some(k))
+        Self::new(layers, k, MAJOR_SHARE)
+    }
+
+    /// This major backbone without its small components, if it has any and the others are fewer than `k`.
+    pub(super) fn dominant(&self, layers: &[Layer], k: usize) -> Option<Self> {
+        let least = least_volume(&self.volumes, k, DOMINANT_SHARE);
+        let count = self
+            .volumes
+            .iter()
+            .filter(|&&volume| volume >= least)
+            .count();
+        (count < k.min(self.component_count()))
+            .then(|| Self::new(layers, k, DOMINANT_SHARE))
+            .filter(|dominant| dominant.nodes.len() < self.nodes.len())
     }
 
     /// All nodes that have an edge.
     pub fn linked(layers: &[Layer]) -> Self {
-        Self::new(layers, None)
+        Self::new(layers, 1, 0.0)
     }
 
     /// The number of nodes that have an edge.
@@ -45,7 +60,7 @@ impl Backbone {
             .count()
     }
 
-    fn new(layers: &[Layer], k: Option<usize>) -> Self {
+    fn new(layers: &[Layer], k: usize, share: f64) -> Self {
         let graphs: Vec<&Csr> = layers.iter().map(|layer| &layer.graph).collect();
         let (component_of, count) = components_within(&graphs, |_| 0);
         let members = Groups::new(&component_of, count);
@@ -62,15 +77,9 @@ impl Backbone {
                 .collect::<Vec<_>>()
         };
         let size = |major: &[bool]| component_of.iter().filter(|&&c| major[c as usize]).count();
-        let large = k.map(|k| {
-            (
-                k,
-                at_least(MAJOR_SHARE * volumes.iter().sum::<f64>() / k as f64),
-            )
-        });
-        let major = large
-            .filter(|(k, major)| size(major) > *k)
-            .map_or_else(|| at_least(0.0), |(_, major)| major);
+        let major = Some(at_least(least_volume(&volumes, k, share)))
+            .filter(|major| size(major) > k)
+            .unwrap_or_else(|| at_least(0.0));
 
         let n = component_of.len();
         let nodes: Vec<u32> = (0..n as u32)
@@ -204,4 +213,9 @@ impl Backbone {
         let nodes: Vec<u32> = edgeless.map(|c| self.members.get(c)[0]).collect();
         (!nodes.is_empty()).then_some(Warning::IsolatedNodes { nodes })
     }
+}
+
+/// That `share` of the volume of an average cluster.
+fn least_volume(volumes: &[f64], k: usize, share: f64) -> f64 {
+    share * volumes.iter().sum::<f64>() / k as f64
 }

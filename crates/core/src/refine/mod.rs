@@ -62,7 +62,7 @@ impl Refinement<'_> {
         self,
         k: usize,
         cut: Option<Cut>,
-        own_starts: impl FnOnce(&Backbone, &[Layer]) -> Result<Starts> + Send,
+        own_starts: impl Fn(&Backbone, &[Layer]) -> Result<Starts> + Send,
     ) -> Result<Fit<Partition>> {
         in_pool(|| {
             report(self.monitor, Stage::Preparation, 0)?;
@@ -84,14 +84,30 @@ impl Refinement<'_> {
         self,
         k: usize,
         cut: Option<Cut>,
-        own_starts: impl FnOnce(&Backbone, &[Layer]) -> Result<Starts>,
+        own_starts: impl Fn(&Backbone, &[Layer]) -> Result<Starts>,
     ) -> Result<Fit<Partition>> {
         let signed = self.is_signed();
-        let backbone = if signed {
+        let mut backbone = if signed {
             Backbone::linked(self.layers)
         } else {
             Backbone::major(self.layers, k)
         };
+        let begin = |backbone: &Backbone| {
+            let layers = backbone.restrict_layers(self.layers);
+            own_starts(backbone, &layers).map(|starts| (layers, starts))
+        };
+        // A stray component must not force two clear clusters into one.
+        let mut begun = None;
+        if !signed
+            && cut.is_none()
+            && k > 1
+            && let Some(dominant) = backbone.dominant(self.layers, k)
+        {
+            begun = Some(begin(&dominant)?).filter(|(_, starts)| starts.trust >= Trust::Sure);
+            if begun.is_some() {
+                backbone = dominant;
+            }
+        }
         let size = backbone.nodes().len();
         let (mut diagnostics, mut labels, mut evidence) =
             (Diagnostics::default(), Vec::new(), None);
@@ -100,8 +116,7 @@ impl Refinement<'_> {
         } else if k == 1 {
             labels.resize(size, 0);
         } else if signed || backbone.component_count() < k {
-            let layers = backbone.restrict_layers(self.layers);
-            let starts = own_starts(&backbone, &layers)?;
+            let (layers, starts) = begun.map_or_else(|| begin(&backbone), Ok)?;
             let best = Refinement {
                 layers: &layers,
                 ..self

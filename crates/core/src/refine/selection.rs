@@ -42,7 +42,7 @@ impl Refinement<'_> {
         let search = if signed && dense {
             !own.diagnostics.converged
         } else {
-            own.trust < Trust::Sure
+            own.trust <= Trust::Fair
         };
         let level = (search || cut.is_some()).then(|| self.friends()).flatten();
         let searched = || match level.as_ref().filter(|_| search) {

@@ -55,7 +55,9 @@ pub enum Trust {
     Poor,
     /// They compete with the multilevel search.
     Fair,
-    /// No multilevel search is needed.
+    /// The user asked for just these, so no multilevel search competes with them.
+    Asked,
+    /// A clear gap vouches for them, so no multilevel search is needed.
     Sure,
     /// They fit every edge, and are not even refined.
     Exact,

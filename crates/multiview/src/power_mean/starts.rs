@@ -90,7 +90,7 @@ impl PowerMean {
             let (ritz, columns, diagnostics) = solve(power, None)?;
             return Ok(Starts {
                 labels: vec![narrow(&ritz, columns)?],
-                trust: Trust::Sure,
+                trust: Trust::Asked,
                 diagnostics,
             });
         }

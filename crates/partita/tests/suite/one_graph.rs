@@ -59,6 +59,21 @@ fn specks_never_take_a_cluster_and_are_never_split() {
 }
 
 #[test]
+fn a_small_component_gives_way_to_clear_clusters_only() {
+    for k in [2, 3, 10] {
+        let clusters = caves(k as u32, 30);
+        for fit in fits(&(clusters.clone() + clique(13)), k) {
+            assert_groups(
+                &Partition::new(fit.partition.labels()[..30 * k].iter().copied()),
+                &vec![30; k],
+            );
+        }
+        splits_into(&(clusters + clique(13)), &[vec![30; k], vec![13]].concat());
+    }
+    splits_into(&(ring(200) + ring(20)), &[200, 20]);
+}
+
+#[test]
 fn isolated_nodes_are_placed_and_listed() {
     for fit in fits(&(barbell(5) + isolated(3)), 2) {
         assert_groups(&fit.partition, &[5, 5]);
