@@ -105,8 +105,10 @@ impl Steering {
             && deviation > NEAR * (high - low)
             && problem.dim >= ROWS_PER_VECTOR * goal.width;
         let tested = hopeful && worthwhile;
-        let (hope, low) = if tested && kurtosis(problem, subspace, mean, deviation)? < SEMICIRCULAR
-        {
+        let kurtosis = tested
+            .then(|| advance_for_kurtosis(problem, subspace, mean, deviation))
+            .transpose()?;
+        let (hope, low) = if kurtosis.is_some_and(|kurtosis| kurtosis < SEMICIRCULAR) {
             (
                 Hope::Alive {
                     alarm: mean.midpoint(bulk_low),
@@ -118,6 +120,7 @@ impl Steering {
         } else {
             (Hope::None, low)
         };
+        let degrees_done = usize::from(tested);
         let mut steering = Self {
             goal,
             filter: Filter {
@@ -127,14 +130,12 @@ impl Steering {
                 degree: 0,
             },
             longest: 0,
-            products: 0,
+            products: degrees_done,
             crowded: 0,
             hope,
         };
-        // The product that the test took has raised the block by one degree already.
         let degree = steering.safe_degree::<f32>().min(FIRST_DEGREE);
-        steering.products = usize::from(tested);
-        steering.filter.degree = (degree - steering.products).max(1);
+        steering.filter.degree = (degree - degrees_done).max(1);
         Ok(steering)
     }
 
@@ -319,7 +320,7 @@ impl Steering {
 }
 
 /// The kurtosis of the spectrum, which a random block shows once it is multiplied by `Op − mean`.
-fn kurtosis(
+fn advance_for_kurtosis(
     problem: &mut Problem<'_>,
     subspace: &mut Subspace<f32>,
     mean: f64,

@@ -69,7 +69,8 @@ pub fn reserved<T>(capacity: usize) -> Vec<T> {
     items
 }
 
-/// Rows that start as zeros. If they are many, they lie wholly on huge pages.
+/// Rows that start as zeros. If they are many, they lie wholly on huge pages. They are cleared here,
+/// on all threads, since the allocator clears such strictly aligned memory on one.
 #[derive(Debug)]
 pub(super) struct Rows<T> {
     storage: Vec<MaybeUninit<Row<T>>>,

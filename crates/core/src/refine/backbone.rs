@@ -7,7 +7,8 @@ use crate::graph::{Csr, Groups, ORDERED_NODES, components_within, local_order};
 
 /// A component is *major* if it has this share of the volume of an average cluster.
 const MAJOR_SHARE: f64 = 0.05;
-/// Below this share, a major component still gives way to clusters that stand clear without it.
+/// Below this share, a major component still gives way to clusters that stand clear without it. The
+/// value is a judgement: a group of a quarter of the usual size may well be one that is wanted.
 const DOMINANT_SHARE: f64 = 0.25;
 
 /// A well-knit cluster of a large graph is crossed in about five steps; a long one takes this many.
@@ -35,7 +36,8 @@ impl Backbone {
         Self::new(layers, k, MAJOR_SHARE)
     }
 
-    /// This major backbone without its small components, if it has any and the others are fewer than `k`.
+    /// This major backbone without its small components. `None` if it has none, or if the large
+    /// ones would be the `k` clusters anyway.
     pub(super) fn dominant(&self, layers: &[Layer], k: usize) -> Option<Self> {
         let least = least_volume(&self.volumes, k, DOMINANT_SHARE);
         let count = self
@@ -50,6 +52,7 @@ impl Backbone {
 
     /// All nodes that have an edge.
     pub fn linked(layers: &[Layer]) -> Self {
+        // At a share of 0, the number of clusters plays no part.
         Self::new(layers, 1, 0.0)
     }
 

@@ -6,6 +6,10 @@ use crate::fit::Diagnostics;
 use crate::graph::Loops;
 use crate::scores::Cut;
 
+/// A cluster keeps at least this share of its weight inside, beyond what chance would give it. A
+/// piece of a clique or a star keeps none.
+const LEAST_COHESION: f64 = 0.1;
+
 /// What labels amount to, from one contraction of each layer.
 #[derive(Clone, Debug)]
 pub(super) struct Evidence {
@@ -82,8 +86,21 @@ impl Evidence {
     }
 
     pub(super) fn modularity(&self, resolution: f64) -> f64 {
-        let volume = self.clusters.iter().map(|cluster| cluster.volume).sum();
-        Modularity::new(resolution, volume).total(&self.clusters)
+        Modularity::new(resolution, self.volume()).total(&self.clusters)
+    }
+
+    /// Whether every cluster holds together.
+    pub(super) fn is_cohesive(&self) -> bool {
+        let total = self.volume();
+        let beyond_chance =
+            |cluster: &Mass| 1.0 - cluster.cut / cluster.volume - cluster.volume / total;
+        self.clusters
+            .iter()
+            .all(|cluster| beyond_chance(cluster) >= LEAST_COHESION)
+    }
+
+    fn volume(&self) -> f64 {
+        self.clusters.iter().map(|cluster| cluster.volume).sum()
     }
 
     /// Reports each layer's share of the information, or equal shares if there is none.

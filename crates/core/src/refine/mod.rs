@@ -4,6 +4,7 @@
 mod backbone;
 mod doubt;
 mod evidence;
+mod known_count;
 mod large_communities;
 mod layer;
 mod mean_field;
@@ -20,10 +21,9 @@ pub(crate) use starts::spectral_starts;
 pub use starts::{EMBEDDING_TOLERANCE, Starts, Trust, embedding_goal, narrow_start, wide_start};
 
 use crate::Result;
-use crate::fit::{Diagnostics, Fit, Monitor, Partition, Stage, Start, report};
+use crate::fit::{Diagnostics, Fit, Monitor, Partition, Stage, report};
 use crate::kernel::in_pool;
 use crate::random::stream;
-use crate::scores::Cut;
 use evidence::Evidence;
 use mean_field::MeanField;
 use multilevel::{Engine, Level, connected_parts};
@@ -54,104 +54,6 @@ impl std::fmt::Debug for Refinement<'_> {
 }
 
 impl Refinement<'_> {
-    /// Finds exactly `k` clusters, from the method's `own_starts` on the backbone and, unless they
-    /// are sure, two multilevel ones. With a `cut` it lowers that; otherwise it runs the mean field.
-    ///
-    /// The objective is the value of `cut`, or of the normalised cut, on the sum of the layers.
-    pub fn partition(
-        self,
-        k: usize,
-        cut: Option<Cut>,
-        own_starts: impl Fn(&Backbone, &[Layer]) -> Result<Starts> + Send,
-    ) -> Result<Fit<Partition>> {
-        in_pool(|| {
-            report(self.monitor, Stage::Preparation, 0)?;
-            let Some(layers) = &cut
-                .is_none()
-                .then(|| Layer::without_outliers(self.layers))
-                .flatten()
-            else {
-                return self.partition_as_it_is(k, cut, own_starts);
-            };
-            let mut fit = Refinement { layers, ..self }.partition_as_it_is(k, cut, own_starts)?;
-            let evidence = Evidence::new(self.layers, fit.partition.labels(), k);
-            fit.diagnostics.objective = Some(evidence.cut(Cut::Normalized));
-            Ok(fit)
-        })
-    }
-
-    fn partition_as_it_is(
-        self,
-        k: usize,
-        cut: Option<Cut>,
-        own_starts: impl Fn(&Backbone, &[Layer]) -> Result<Starts>,
-    ) -> Result<Fit<Partition>> {
-        let signed = self.is_signed();
-        let mut backbone = if signed {
-            Backbone::linked(self.layers)
-        } else {
-            Backbone::major(self.layers, k)
-        };
-        let begin = |backbone: &Backbone| {
-            let layers = backbone.restrict_layers(self.layers);
-            own_starts(backbone, &layers).map(|starts| (layers, starts))
-        };
-        // A stray component must not force two clear clusters into one.
-        let mut begun = None;
-        if !signed
-            && cut.is_none()
-            && k > 1
-            && let Some(dominant) = backbone.dominant(self.layers, k)
-        {
-            begun = Some(begin(&dominant)?).filter(|(_, starts)| starts.trust >= Trust::Sure);
-            if begun.is_some() {
-                backbone = dominant;
-            }
-        }
-        let size = backbone.nodes().len();
-        let (mut diagnostics, mut labels, mut evidence) =
-            (Diagnostics::default(), Vec::new(), None);
-        if size <= k {
-            labels.extend(0..size as u32);
-        } else if k == 1 {
-            labels.resize(size, 0);
-        } else if signed || backbone.component_count() < k {
-            let (layers, starts) = begun.map_or_else(|| begin(&backbone), Ok)?;
-            let best = Refinement {
-                layers: &layers,
-                ..self
-            }
-            .select(k, cut, &starts)?;
-            diagnostics = starts.into_diagnostics(best.start);
-            labels = best.labels;
-            evidence = (size == self.node_count()).then_some(best.evidence);
-        }
-
-        let weigh = |partition: &Partition| Evidence::new(self.layers, partition.labels(), k);
-        let (mut partition, mut warnings) = backbone.complete(&labels, k);
-        let mut evidence = evidence.unwrap_or_else(|| weigh(&partition));
-        if !signed && k > 1 && backbone.linked_component_count() >= k {
-            // Small components can be the true clusters beside a large one without structure.
-            let whole = backbone.complete(&[], k);
-            let whole_evidence = weigh(&whole.0);
-            if labels.is_empty() || whole_evidence.modularity(1.0) > evidence.modularity(1.0) {
-                ((partition, warnings), evidence) = (whole, whole_evidence);
-                diagnostics = Diagnostics {
-                    start: Some(Start::Components),
-                    ..Diagnostics::default()
-                };
-            }
-        }
-        let objective = evidence.cut(cut.unwrap_or(Cut::Normalized));
-        diagnostics.objective = objective.is_finite().then_some(objective);
-        evidence.weigh_views(&mut diagnostics);
-        diagnostics.warnings.extend(warnings);
-        Ok(Fit {
-            partition,
-            diagnostics,
-        })
-    }
-
     /// Finds connected communities at a resolution, without being told how many. Layers must be
     /// positive. The objective is the modularity on the sum of the layers.
     pub fn communities(self, resolution: f64) -> Result<Fit<Partition>> {
@@ -251,6 +153,7 @@ pub(crate) mod tests {
     use super::multilevel::{Modularity, merge};
     use super::*;
     use crate::Graph;
+    use crate::scores::Cut;
 
     pub(crate) fn example() -> Graph {
         let triangles = [

@@ -63,14 +63,16 @@ fn a_small_component_gives_way_to_clear_clusters_only() {
     for k in [2, 3, 10] {
         let clusters = caves(k as u32, 30);
         for fit in fits(&(clusters.clone() + clique(13)), k) {
-            assert_groups(
-                &Partition::new(fit.partition.labels()[..30 * k].iter().copied()),
-                &vec![30; k],
-            );
+            assert_groups(&fit.partition, &vec![30; k]);
         }
         splits_into(&(clusters + clique(13)), &[vec![30; k], vec![13]].concat());
     }
     splits_into(&(ring(200) + ring(20)), &[200, 20]);
+    splits_into(&(barbell(30) + clique(10)), &[30, 30, 10]);
+    splits_into(&(clique(40) + clique(12)), &[40, 12]);
+    for fit in fits(&(barbell(30) + clique(6).copies(40)), 2) {
+        assert_groups(&fit.partition, &[30, 30]);
+    }
 }
 
 #[test]

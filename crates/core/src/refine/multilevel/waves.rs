@@ -104,11 +104,10 @@ impl<'a> Waves<'a> {
 impl Worker {
     fn catch_up(&mut self, changes: &[(u32, f64)], clusters: usize) {
         self.volumes.resize(clusters, 0.0);
-        for &(cluster, volume) in
-            &changes[std::mem::replace(&mut self.changes_seen, changes.len())..]
-        {
+        for &(cluster, volume) in &changes[self.changes_seen..] {
             self.volumes[cluster as usize] = volume;
         }
+        self.changes_seen = changes.len();
     }
 
     fn plan(
@@ -123,6 +122,7 @@ impl Worker {
         for i in run.clone().filter(|&i| awake[i]) {
             self.look_ahead(level, i, labels);
             let volumes = &self.volumes[..];
+            // Waves serve modularity only, which reads nothing but the volume.
             let mass = |cluster: u32| Mass {
                 volume: volumes[cluster as usize],
                 ..Mass::default()
