@@ -3,10 +3,29 @@
 use foldhash::HashSet;
 
 use super::arcs::{Kind, Parsed, Piece};
+use super::layout::endpoint_pair;
 use super::table::SAMPLE_ROWS;
-use crate::error::{ErrorKind, Result};
+use crate::error::{ErrorKind, Result, quote};
 use crate::report::Report;
-use crate::text::{Record, Records, clean, is_number};
+use crate::text::{Record, Records, TITLE_ROWS, clean, is_number};
+
+/// With more columns than this, named rows of numbers under an empty corner are no table of edges.
+const EDGE_COLUMNS: usize = 4;
+
+/// How many rows of titles, each a single cell, stand above a header.
+pub(super) fn title_count(rows: &[Record<'_>]) -> usize {
+    let count = rows
+        .iter()
+        .take(TITLE_ROWS)
+        .take_while(|row| row.width() == 1)
+        .count();
+    // The header of one column may be a single cell itself.
+    if rows.get(count).is_some_and(|header| header.width() > 2) {
+        count
+    } else {
+        0
+    }
+}
 
 /// Whether the first row names the columns of a matrix, whose rows are named by their first field.
 pub(super) fn is_matrix(rows: &[Record<'_>], kind: Kind) -> bool {
@@ -37,9 +56,11 @@ pub(super) fn is_matrix(rows: &[Record<'_>], kind: Kind) -> bool {
             !is_number(row.field(0)) && row.fields[1..].iter().all(|cell| is_number(cell))
         })
     };
+    let has_no_ends = kind == Kind::Bipartite
+        || header.width() > EDGE_COLUMNS && endpoint_pair(&header.fields).is_none();
     body.len() >= 2
         && (square && numeric && corner
-            || kind == Kind::Bipartite && header.field(0).is_empty() && named_rows())
+            || has_no_ends && header.field(0).is_empty() && named_rows())
 }
 
 /// The header without its corner, which R's `write.table` leaves out.
@@ -60,10 +81,12 @@ fn has_numbers_before_names(body: &[Record<'_>]) -> bool {
             .all(|row| row.field(0).parse::<u64>().is_ok() && is_name(row.field(1)))
 }
 
+/// Unless the format was `asked` for, a graph's every row must have a column of its name.
 pub(super) fn parse_matrix(
     mut rows: Records<'_>,
     mut piece: Piece,
     kind: Kind,
+    asked: bool,
     mut report: Report,
 ) -> Result<Parsed> {
     let header = rows
@@ -84,7 +107,8 @@ pub(super) fn parse_matrix(
     if HashSet::from_iter(&columns).len() < columns.len() {
         return twice(header.line);
     }
-    let (mut fields, mut seen, mut shares_a_name) = (Vec::new(), HashSet::default(), false);
+    let (mut fields, mut seen) = (Vec::new(), HashSet::default());
+    let (mut shares_a_name, mut stranger) = (false, None);
     while let Some(line) = rows.next_raw(&mut fields)? {
         let fields = &fields[skipped.min(fields.len())..];
         if fields.len() <= columns.len()
@@ -103,7 +127,14 @@ pub(super) fn parse_matrix(
         if !seen.insert(u) {
             return twice(line);
         }
-        shares_a_name = shares_a_name || names.contains(&clean(fields[0]));
+        if kind != Kind::Bipartite {
+            let name = clean(fields[0]);
+            if names.contains(&name) {
+                shares_a_name = true;
+            } else {
+                stranger.get_or_insert((line, name));
+            }
+        }
         // An empty cell, as in a triangular matrix, is no edge.
         for (&v, cell) in columns
             .iter()
@@ -119,6 +150,13 @@ pub(super) fn parse_matrix(
             header.line,
             "no row has the name of a column; name both alike, or read the file as a bipartite graph",
         ));
+    }
+    if let Some((line, name)) = stranger.filter(|_| !asked) {
+        let message = format!(
+            "the matrix has a row {} but no such column; remove or rename the row, or set the `format` to matrix to keep it",
+            quote(&name)
+        );
+        return Err(ErrorKind::BadName.at(line, message));
     }
     // In a matrix, a 0 is no edge either.
     piece.zeros = Default::default();

@@ -3,7 +3,7 @@
 use rayon::prelude::*;
 
 use super::arcs::{Arcs, BATCH, Kind, Parsed, Piece, RawArc};
-use super::labelled::{is_matrix, parse_matrix};
+use super::labelled::{is_matrix, parse_matrix, title_count};
 use super::layout::{Layout, Sample};
 use super::roles::Roles;
 use crate::error::{ErrorKind, Result, quote};
@@ -33,14 +33,22 @@ pub(super) fn parse(text: &str, reader: &Reader, kind: Kind, mut report: Report)
     report
         .layout
         .push(format!("fields are separated by {delimiter}"));
+    let (titles, mut below) = (title_count(&rows), records.clone());
+    below.by_ref().take(titles).for_each(drop);
+    let top = below
+        .clone()
+        .take(SAMPLE_ROWS)
+        .collect::<Result<Vec<_>>>()?;
     if reader.format.map_or_else(
-        || reader.source.is_none() && is_matrix(&rows, kind),
+        || reader.source.is_none() && is_matrix(&top, kind),
         |format| format == Format::LabelledMatrix,
     ) {
+        report.note_titles(titles, &rows);
         return parse_matrix(
-            records,
+            below,
             fresh(),
             kind,
+            reader.format.is_some(),
             Report {
                 format: Format::LabelledMatrix,
                 ..report

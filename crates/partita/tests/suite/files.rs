@@ -358,3 +358,31 @@ fn tables_that_would_be_misread_are_refused() {
     let sources = files.map(|(name, content)| Source::stream(name, content.as_bytes()));
     assert_refused(Reader::new().star(sources), &["authors.csv", "centre"]);
 }
+
+#[test]
+fn a_matrix_may_have_titles_but_no_row_without_a_column() {
+    let matrix = ",a,b,c,d\na,0,1,2,0\nb,1,0,0,3\nc,2,0,0,4\nd,0,3,4,0\n";
+    let edges = |reader: Reader, content: &str| {
+        reader
+            .graph(text(content))
+            .map(|data| Vec::from_iter(data.graph.edges()))
+    };
+    let asked = || Reader::new().format(Format::LabelledMatrix);
+    let titled = format!("Contacts,,,,\n,,,,\nMay 2026,,,,\n{matrix}");
+    for reader in [Reader::new(), asked()] {
+        assert_eq!(
+            edges(reader, &titled).unwrap(),
+            [(0, 1, 1.0), (0, 2, 2.0), (1, 3, 3.0), (2, 3, 4.0)]
+        );
+    }
+    let summed = format!("{matrix}total,3,4,6,7\n");
+    assert_refused(
+        edges(Reader::new(), &summed),
+        &["line 6", "\"total\" but no such column"],
+    );
+    assert_eq!(edges(asked(), &summed).unwrap().len(), 8);
+    assert_refused(
+        edges(Reader::new(), &matrix.replace("\nb,", "\nB,")),
+        &["line 3", "\"B\""],
+    );
+}
