@@ -44,6 +44,18 @@ impl<T: Real> Csr<T> {
         )
     }
 
+    /// For each row, the number of terms in its product with `other`.
+    pub fn product_work(&self, other: &Self) -> Vec<usize> {
+        // The lengths fit a cache that the offsets may not.
+        let lengths = other.map_rows(|j| other.span(j).len() as u32);
+        self.map_rows(|i| {
+            self.columns_of(i)
+                .iter()
+                .map(|&j| lengths[j as usize] as usize)
+                .sum()
+        })
+    }
+
     /// Returns `rows[at]`, and requests a row that comes soon after it.
     #[inline]
     fn listed_row(&self, rows: &[u32], at: usize) -> usize {
@@ -187,18 +199,6 @@ impl Csr {
     fn is_indicator(&self) -> bool {
         self.offsets().iter().copied().eq(0..=self.row_count())
             && self.values().iter().all(|&value| value == 1.0)
-    }
-
-    /// For each row, the number of terms in its product with `other`.
-    pub fn product_work(&self, other: &Self) -> Vec<usize> {
-        // The lengths fit a cache that the offsets may not.
-        let lengths = other.map_rows(|j| other.span(j).len() as u32);
-        self.map_rows(|i| {
-            self.columns_of(i)
-                .iter()
-                .map(|&j| lengths[j as usize] as usize)
-                .sum()
-        })
     }
 
     /// Returns `PᵀAP` for a square matrix of magnitudes: the total weight between every two

@@ -167,9 +167,11 @@ impl<T: Real> Csr<T> {
     #[inline]
     pub fn prefetch_product(&self, at: usize, other: &Self) {
         prefetch(other.offsets(), self.column_ahead(at + LOOKAHEAD / 2));
-        let start = other.offsets()[self.column_ahead(at)];
-        prefetch(other.columns(), start);
-        prefetch(other.values(), start);
+        let span = other.span(self.column_ahead(at));
+        for end in [span.start, span.end.wrapping_sub(1)] {
+            prefetch(other.columns(), end);
+            prefetch(other.values(), end);
+        }
     }
 
     /// Ranges of rows with about equal work.

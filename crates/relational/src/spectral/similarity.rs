@@ -188,17 +188,10 @@ fn explicit_pairs(
         links.map_rows(|root| links.span(root).len())
     });
     for ([by_root, by_column], _) in rare {
-        let others = by_root.map_rows(|root| {
-            by_root
-                .columns_of(root)
-                .iter()
-                .map(|&column| by_column.span(column as usize).len() - 1)
-                .sum::<usize>()
-        });
-        counts
-            .iter_mut()
-            .zip(others)
-            .for_each(|(count, others)| *count += others);
+        for (root, terms) in by_root.product_work(by_column).into_iter().enumerate() {
+            // A root is no pair with itself.
+            counts[root] += terms - by_root.span(root).len();
+        }
     }
     Csr::build(
         n,

@@ -80,14 +80,15 @@ impl Slotted {
                 || (),
                 |(), root, out| {
                     frequencies
-                        .row(root)
+                        .row_requesting(root, &users)
                         .filter(|entry| is_rare(users[entry.0 as usize]))
                         .for_each(|(column, frequency)| out.push(column, single(frequency)));
                 },
             );
             [rare.clone(), rare.transpose()]
         });
-        let (slots, part) = number_slots(frequencies, |column| users[column as usize] > RARE);
+        let common = Vec::from_iter(users.iter().map(|&users| users > RARE));
+        let (slots, part) = number_slots(frequencies, &common);
         let columns = slots.chunk_by(|a, b| a.column == b.column);
         let kernel = Kernel::Harmonic {
             column_sizes: columns.map(|column| column.len() as u32).collect(),
@@ -129,33 +130,42 @@ impl Slotted {
 }
 
 /// The slots in the columns that are `common`, in the order of the columns, and who has which.
-fn number_slots(frequencies: &Csr, common: impl Fn(u32) -> bool) -> (Vec<Slot>, Part) {
-    let (mut numbers, mut slots) = (HashMap::default(), Vec::new());
+fn number_slots(frequencies: &Csr, common: &[bool]) -> (Vec<Slot>, Part) {
+    let (mut numbers, mut keys, mut roots) = (HashMap::default(), Vec::new(), Vec::new());
+    // With many columns the hash table leaves the cache, but a column then mostly has one frequency.
+    // So each keeps its latest, with the slot. No frequency is 0.
+    let mut latest = vec![(0, 0); common.len()];
     let mut part = Part::new(frequencies.row_count(), |root, out| {
-        for (column, frequency) in frequencies.row(root).filter(|entry| common(entry.0)) {
-            let frequency = single(frequency);
-            let key = u64::from(column) << 32 | u64::from(frequency.to_bits());
-            let slot = *numbers.entry(key).or_insert_with(|| {
-                slots.push(Slot {
-                    column,
-                    frequency: frequency.into(),
-                    roots: 0.0,
+        let entries = frequencies.row_requesting(root, common);
+        for (column, frequency) in entries.filter(|entry| common[entry.0 as usize]) {
+            let key = (column, single(frequency).to_bits());
+            let (bits, slot) = &mut latest[column as usize];
+            if *bits != key.1 {
+                *bits = key.1;
+                *slot = *numbers.entry(key).or_insert_with(|| {
+                    keys.push(key);
+                    roots.push(0u32);
+                    keys.len() as u32 - 1
                 });
-                slots.len() as u32 - 1
-            });
-            slots[slot as usize].roots += 1.0;
-            out.push(slot);
+            }
+            roots[*slot as usize] += 1;
+            out.push(*slot);
         }
     });
-    let mut order = Vec::from_iter(0..slots.len());
-    order.sort_by_key(|&slot| slots[slot].column);
-    let mut places = vec![0; slots.len()];
+    let mut order = Vec::from_iter(0..keys.len());
+    order.sort_by_key(|&slot| keys[slot].0);
+    let mut places = vec![0; keys.len()];
     order
         .iter()
         .zip(0..)
         .for_each(|(&slot, place)| places[slot] = place);
     part.renumber(&places);
-    (order.into_iter().map(|slot| slots[slot]).collect(), part)
+    let slots = order.into_iter().map(|slot| Slot {
+        column: keys[slot].0,
+        frequency: f32::from_bits(keys[slot].1).into(),
+        roots: roots[slot].into(),
+    });
+    (slots.collect(), part)
 }
 
 /// Features whose dot product is `2ab/(a + b)`, for slots of frequencies `a` and `b`. This is a
