@@ -52,7 +52,8 @@ impl CoClusters<Partition> {
             4.0 * graph.column_count() as f64 * k as f64,
             DEFAULT_MEMORY_LIMIT,
         )?;
-        let mut labels = Counts::new(&Damping::of(graph.csr()).1, rows.labels(), k).leaf_labels();
+        let mut labels =
+            Counts::new(&Damping::of(graph.csr()).1.transpose(), rows.labels(), k).leaf_labels();
         place_unlabelled(&mut labels, k);
         Ok(Self {
             rows,

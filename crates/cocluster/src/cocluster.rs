@@ -175,7 +175,11 @@ impl Cocluster {
         monitor: Monitor<'_>,
     ) -> Result<()> {
         let StarClusters { centre, leaves } = &mut fit.partition;
-        let counts = Counts::new(&star.all[0], centre.labels(), centre.cluster_count());
+        let counts = Counts::new(
+            &star.all[0].transpose(),
+            centre.labels(),
+            centre.cluster_count(),
+        );
         let mut labels = counts.leaf_clusters(k, self.seed, monitor)?;
         let found = renumber(&mut labels).len();
         place_unlabelled(&mut labels, found);

@@ -69,7 +69,7 @@ pub mod toolkit {
     pub use crate::methods::{label_linked_nodes, label_points, regularized_starts};
     pub use crate::model::{Damping, check_edge, confidence_in};
     pub use crate::operator::{inverse_roots, regularized_adjacency};
-    pub use crate::random::{Random, derive_seed, stream};
+    pub use crate::random::{Random, derive_seed, draw_at, stream};
     pub use crate::refine::*;
     pub use crate::vectorized;
 }

@@ -18,14 +18,6 @@ pub(crate) struct Polynomial {
 }
 
 impl Polynomial {
-    /// The polynomial `x`.
-    pub(crate) fn identity() -> Self {
-        Self {
-            coefficients: vec![0.0, 1.0],
-            radius: 1.0,
-        }
-    }
-
     /// The shortest series within `error` of `function` from `−radius` to `radius`, if there is
     /// one of moderate degree.
     pub(crate) fn fit(function: impl Fn(f64) -> f64, radius: f64, error: f64) -> Option<Self> {

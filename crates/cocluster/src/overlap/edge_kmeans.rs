@@ -1,6 +1,6 @@
 //! Spherical k-means on edges whose vectors are `[a·p_user ; b·q_tag]`, without building them.
 
-use partita_core::toolkit::{Accumulator, Csr, Random, UNASSIGNED, gather, report, split_by};
+use partita_core::toolkit::{Accumulator, Csr, Random, UNASSIGNED, gather, report, zeroed};
 use partita_core::{Diagnostics, Monitor, Result, Stage};
 use rayon::prelude::*;
 
@@ -82,17 +82,11 @@ impl Edges {
         &self,
         assign: impl Fn(std::ops::Range<usize>, &mut [u32], &mut [f32]) + Sync,
     ) -> Assignment {
-        let (mut labels, mut cosines) = (vec![0; self.count()], vec![0.0; self.count()]);
-        let (ranges, offsets) = (self.by_user.work_ranges(), self.by_user.offsets());
-        let lengths = || {
-            ranges
-                .iter()
-                .map(|users| offsets[users.end] - offsets[users.start])
-        };
+        let (mut labels, mut cosines) = (zeroed(self.count()), zeroed(self.count()));
         (
-            ranges,
-            split_by(&mut labels, lengths()),
-            split_by(&mut cosines, lengths()),
+            self.by_user.work_ranges(),
+            self.by_user.split_entries(&mut labels),
+            self.by_user.split_entries(&mut cosines),
         )
             .into_par_iter()
             .for_each(|(users, labels, cosines)| assign(users.clone(), labels, cosines));
@@ -177,11 +171,15 @@ fn fill_empty_clusters(
 ) {
     let mut sizes = vec![0usize; k + 1];
     let slot = |label: u32| k.min(label as usize);
-    labels.iter().for_each(|&label| sizes[slot(label)] += 1);
-    let empty: Vec<usize> = (0..k).filter(|&cluster| sizes[cluster] == 0).collect();
-    if empty.is_empty() {
-        return;
+    let mut unseen = k;
+    for &label in labels.iter() {
+        unseen -= usize::from(label != UNASSIGNED && sizes[slot(label)] == 0);
+        sizes[slot(label)] += 1;
+        if unseen == 0 {
+            return;
+        }
     }
+    let empty: Vec<usize> = (0..k).filter(|&cluster| sizes[cluster] == 0).collect();
     let mut misfits: Vec<usize> = (0..labels.len())
         .filter(|&edge| cosines[edge] < 1.0 - 1e-5)
         .collect();

@@ -1,7 +1,8 @@
 //! From each node's weight in each cluster of edges to the groups that it belongs to.
 
-use partita_core::toolkit::{Csr, UNASSIGNED, ensure};
+use partita_core::toolkit::{CHUNK, Csr, UNASSIGNED, ensure};
 use partita_core::{Cover, Diagnostics, Fit, Result, SparseMatrix, Warning};
+use rayon::prelude::*;
 
 use super::edge_kmeans::Edges;
 use crate::CoClusters;
@@ -92,13 +93,16 @@ impl EdgeClusters {
         let requested = counts[0].column_count();
         let (mut numbers, mut found) = (vec![UNASSIGNED; requested], 0);
         for &cluster in sides.0.0.columns().iter().chain(sides.1.0.columns()) {
-            if numbers[cluster as usize] == UNASSIGNED {
+            if found == requested {
+                break;
+            } else if numbers[cluster as usize] == UNASSIGNED {
                 numbers[cluster as usize] = found as u32;
                 found += 1;
             }
         }
         labels
-            .iter_mut()
+            .par_iter_mut()
+            .with_min_len(CHUNK)
             .filter(|label| **label != UNASSIGNED)
             .for_each(|label| *label = numbers[*label as usize]);
         let [rows, cols] = [sides.0, sides.1].map(|(strengths, totals)| {
@@ -118,6 +122,8 @@ impl EdgeClusters {
                 degrees[node as usize] > 0.0 && cover.memberships(node).next().is_none()
             };
             (0..degrees.len() as u32)
+                .into_par_iter()
+                .with_min_len(4 * CHUNK)
                 .filter(is_left)
                 .collect::<Vec<_>>()
         };

@@ -26,7 +26,7 @@ const TRACE: f32 = 1e-20;
 /// Some consecutive users, with their counts in the rows of 16 clusters that hold a candidate.
 /// Lanes that are no candidate hold 0.
 #[derive(Default)]
-struct Users {
+struct Users<'a> {
     range: Range<usize>,
     /// Where each user's rows start, and the last one's end.
     offsets: Vec<usize>,
@@ -34,14 +34,14 @@ struct Users {
     panels: Vec<usize>,
     counts: Vec<Row<f32>>,
     /// The labels of their edges.
-    labels: Vec<u32>,
+    labels: &'a mut [u32],
 }
 
 /// Returns the labels after `sweeps` sweeps, with each user's and each tag's weight in each cluster.
 pub(super) fn refine(
     space: &Latent<'_>,
     centroids: &Array2<f64>,
-    labels: Vec<u32>,
+    mut labels: Vec<u32>,
     sweeps: usize,
     monitor: Monitor<'_>,
 ) -> Result<(Vec<u32>, [Csr; 2])> {
@@ -52,7 +52,7 @@ pub(super) fn refine(
         return Ok((labels, hard));
     }
     report(monitor, Stage::Refinement, 0)?;
-    let mut users = candidates(space, centroids, &hard[0], &labels);
+    let mut users = candidates(space, centroids, &hard[0], &mut labels);
     report(monitor, Stage::Refinement, 0)?;
     let mut tags = Table::zeros(links.column_count(), k);
     for (tag, cluster, count) in hard[1].entries() {
@@ -91,11 +91,6 @@ pub(super) fn refine(
         tags.rows.take_sum(sums.iter_mut().map(|sum| &mut sum.rows));
     }
 
-    let labels = users
-        .iter()
-        .flat_map(|users| &users.labels)
-        .copied()
-        .collect();
     let of_user = |user: usize| {
         let own = &users[users.partition_point(|users| users.range.end <= user)];
         let span = own.offsets[user - own.range.start]..own.offsets[user - own.range.start + 1];
@@ -104,31 +99,28 @@ pub(super) fn refine(
             .copied()
             .zip(&own.counts[span])
     };
-    Ok((
-        labels,
-        [
-            sparse(links.row_count(), k, of_user),
-            sparse(links.column_count(), k, |tag| {
-                tags.get(tag).iter().enumerate()
-            }),
-        ],
-    ))
+    let counts = [
+        sparse(links.row_count(), k, of_user),
+        sparse(links.column_count(), k, |tag| {
+            tags.get(tag).iter().enumerate()
+        }),
+    ];
+    Ok((labels, counts))
 }
 
 /// Fixes the clusters that each user's edges may go to, and starts them at their hard counts.
-fn candidates(
+fn candidates<'a>(
     space: &Latent<'_>,
     centroids: &Array2<f64>,
     hard: &Csr,
-    labels: &[u32],
-) -> Vec<Users> {
+    labels: &'a mut [u32],
+) -> Vec<Users<'a>> {
     let (links, factor, stride) = (
         &space.edges.by_user,
         space.factor(centroids, 0),
         centroids.nrows().div_ceil(LANES),
     );
-    let gather = |range: &Range<usize>| {
-        let labels = labels[links.offsets()[range.start]..links.offsets()[range.end]].to_vec();
+    let gather = |(range, labels): (&Range<usize>, &'a mut [u32])| {
         let mut users = Users {
             range: range.clone(),
             offsets: vec![0],
@@ -182,7 +174,10 @@ fn candidates(
         }
         users
     };
-    links.work_ranges().par_iter().map(gather).collect()
+    (links.work_ranges(), links.split_entries(labels))
+        .into_par_iter()
+        .map(gather)
+        .collect()
 }
 
 /// One over each cluster's total count, prior included.
@@ -264,7 +259,7 @@ impl Model<'_> {
     /// Shares each edge out among its user's candidates, replaces the users' counts by those shares,
     /// and adds them to `tag_sums`.
     #[inline(always)]
-    fn sweep<S: Simd>(self, simd: S, users: &mut Users, tag_sums: &mut [Row<f32>]) {
+    fn sweep<S: Simd>(self, simd: S, users: &mut Users<'_>, tag_sums: &mut [Row<f32>]) {
         let (zero, prior) = (Lanes::zero(simd), Lanes::splat(simd, PRIOR));
         let (tag_counts, stride) = (&self.tags.rows[..], self.tags.stride);
         let (tags, weights) = (self.links.columns(), self.links.values());

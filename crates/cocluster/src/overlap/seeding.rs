@@ -5,11 +5,11 @@
 
 use partita_core::ndarray::{Array2, Axis};
 use partita_core::toolkit::{
-    Block, Csr, Lanes, Random, SmallMatrix, map_chunks, renumber, report, vectorized,
+    Block, Csr, Lanes, Random, SmallMatrix, draw_at, map_chunks, renumber, report, vectorized,
 };
 use partita_core::{LANES, Monitor, Result, Row, Stage};
 use rand::RngExt;
-use rand::distr::weighted::WeightedIndex;
+use rayon::prelude::*;
 
 use super::edge_kmeans::Space;
 use super::latent::{Latent, normalize, weighted_sums};
@@ -36,12 +36,18 @@ pub(super) fn centroids(
         space.edges.by_user.values(),
         LEAST_SAMPLE.max(SAMPLE_PER_CLUSTER * k),
     );
-    let (mut edges, weight): (Vec<usize>, &dyn Fn(usize) -> f64) = match all.len() <= size {
+    let (edges, weight): (Vec<usize>, &dyn Fn(usize) -> f64) = match all.len() <= size {
         true => ((0..all.len()).collect(), &|edge| all[edge]),
         false => (draw(all, size, random), &|_| 1.0),
     };
-    edges.retain(|&edge| !space.is_zero(edge));
-    let ends: Vec<[usize; 2]> = edges.iter().map(|&edge| space.edges.ends(edge)).collect();
+    let edges: Vec<usize> = edges
+        .into_par_iter()
+        .filter(|&edge| !space.is_zero(edge))
+        .collect();
+    let ends: Vec<[usize; 2]> = edges
+        .par_iter()
+        .map(|&edge| space.edges.ends(edge))
+        .collect();
     let vectors = Block::from_fn(edges.len(), 2 * space.dimensions(), |i, j| {
         space.entry(ends[i], j)
     });
@@ -70,12 +76,9 @@ pub(super) fn centroids(
 /// Draws `count` indices in proportion to `chances`, with replacement, and sorts them. If all
 /// chances are 0, it draws none.
 fn draw(chances: &[f64], count: usize, random: &mut Random) -> Vec<usize> {
-    let Ok(chances) = WeightedIndex::new(chances) else {
-        return Vec::new();
-    };
-    let mut drawn = Vec::from_iter(random.sample_iter(chances).take(count));
-    drawn.sort_unstable();
-    drawn
+    let mut shares: Vec<f64> = random.random_iter().take(count).collect();
+    shares.sort_unstable_by(f64::total_cmp);
+    draw_at(chances.len(), |at| chances[at], &shares).0
 }
 
 struct Sample {

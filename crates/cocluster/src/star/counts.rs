@@ -1,12 +1,15 @@
 //! The weight between each leaf and each cluster of the centre.
 
 use partita_core::ndarray::{Array2, Axis};
-use partita_core::toolkit::{Block, CHUNK, Csr, Lanes, UNASSIGNED, prefetch, vectorized};
-use partita_core::{KMeans, Monitor, Result};
+use partita_core::toolkit::{Block, CHUNK, Csr, Lanes, UNASSIGNED, prefetch, vectorized, zeroed};
+use partita_core::{KMeans, LANES, Monitor, Result, Row};
 use rayon::prelude::*;
 
 /// Seedings of the k-means on leaves.
 const KMEANS_STARTS: usize = 4;
+
+/// Keeps a leaf with one tiny weight from looking unlinked.
+const FLOOR: f64 = 1e-30;
 
 /// Where a relation touches one cluster only, nothing is beyond chance, and the weight itself decides.
 const TIE_BREAK: f64 = 1e-5;
@@ -20,16 +23,27 @@ pub(crate) struct Counts {
 }
 
 impl Counts {
-    pub(crate) fn new(links: &Csr, labels: &[u32], k: usize) -> Self {
-        let mut counts = Self {
-            cells: Block::zeros(links.column_count(), k),
-            totals: vec![0.0; k],
+    /// Counts the edges of `by_leaf`, which has a row for each leaf.
+    pub(crate) fn new(by_leaf: &Csr, labels: &[u32], k: usize) -> Self {
+        let mut cells = Block::zeros(by_leaf.row_count(), k);
+        let count_chunk = |(chunk, mut panels): (usize, Vec<&mut [Row<f32>]>)| {
+            let mut totals = vec![0.0; k];
+            for at in 0..panels[0].len() {
+                for (row, weight) in by_leaf.row_requesting(chunk * CHUNK + at, labels) {
+                    let cluster = labels[row as usize] as usize;
+                    panels[cluster / LANES][at].0[cluster % LANES] += weight.max(FLOOR) as f32;
+                    totals[cluster] += weight;
+                }
+            }
+            totals
         };
-        labels
-            .iter()
-            .enumerate()
-            .for_each(|(row, &label)| counts.add(links, row, label, 1.0));
-        counts
+        let chunks = cells.chunks_mut().into_par_iter().enumerate();
+        let parts: Vec<Vec<f64>> = chunks.map(count_chunk).collect();
+        let total = |cluster: usize| parts.iter().map(|part| part[cluster]).sum();
+        Self {
+            cells,
+            totals: (0..k).map(total).collect(),
+        }
     }
 
     /// Adds `sign` times the edges of `row` to `cluster`.
@@ -38,9 +52,8 @@ impl Counts {
         let (panel, lane) = self.cells.column_mut(cluster as usize);
         for (at, (leaf, weight)) in links.span(row).zip(links.row(row)) {
             prefetch(panel, links.column_ahead(at));
-            // The floor keeps a leaf with one tiny weight from looking unlinked.
             let cell = &mut panel[leaf as usize].0[lane];
-            *cell = (*cell + (sign * weight.max(1e-30)) as f32).max(0.0);
+            *cell = (*cell + (sign * weight.max(FLOOR)) as f32).max(0.0);
             sum += weight;
         }
         self.totals[cluster as usize] += sign * sum;
@@ -48,12 +61,16 @@ impl Counts {
 
     /// The sum of each row.
     pub(super) fn leaf_sums(&self) -> Vec<f32> {
-        let mut sums = vec![0.0; self.cells.rows()];
-        vectorized!(|simd| for panel in self.cells.panels() {
-            for (sum, cells) in sums.iter_mut().zip(panel.iter()) {
-                *sum += Lanes::load(simd, cells).sum();
-            }
-        });
+        let mut sums = zeroed(self.cells.rows());
+        sums.par_chunks_mut(CHUNK)
+            .enumerate()
+            .for_each(|(chunk, sums)| {
+                vectorized!(|simd| for panel in self.cells.panels() {
+                    for (sum, cells) in sums.iter_mut().zip(&panel[chunk * CHUNK..]) {
+                        *sum += Lanes::load(simd, cells).sum();
+                    }
+                });
+            });
         sums
     }
 

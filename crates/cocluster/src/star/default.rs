@@ -54,11 +54,7 @@ impl Search<'_> {
             let (start, mut diagnostics) = self.start(&star)?;
             let found = start.iter().max().map_or(1, |&last| last as usize + 1);
             report(self.monitor, Stage::Refinement, 0)?;
-            let mut mixture = Mixture::new(
-                star.relations.iter().map(|relation| &relation.links),
-                start,
-                found,
-            );
+            let mut mixture = Mixture::new(&star.relations, start, found);
             diagnostics.iterations = mixture.refine(self.monitor)?;
             report(self.monitor, Stage::Refinement, diagnostics.iterations)?;
             diagnostics.view_weights = mixture.shares();

@@ -3,10 +3,11 @@
 
 use std::ops::Range;
 
-use partita_core::toolkit::{Block, CHUNK, Csr, Lanes, into_rows, map_chunks, report, vectorized};
+use partita_core::toolkit::{Block, CHUNK, Lanes, into_rows, map_chunks, report, vectorized};
 use partita_core::{LANES, Monitor, Result, Row, Stage};
 use rayon::prelude::*;
 
+use super::Relation;
 use super::channel::Channel;
 
 /// No objective is certain to rise and a few rows may swap for ever, so reaching this is normal.
@@ -29,14 +30,10 @@ pub(super) struct Mixture {
 }
 
 impl Mixture {
-    pub(super) fn new<'a>(
-        relations: impl Iterator<Item = &'a Csr>,
-        labels: Vec<u32>,
-        k: usize,
-    ) -> Self {
-        let channels = Vec::from_iter(relations)
-            .into_par_iter()
-            .map(|links| Channel::new(links, &labels, k))
+    pub(super) fn new(relations: &[Relation], labels: Vec<u32>, k: usize) -> Self {
+        let channels = relations
+            .par_iter()
+            .map(|relation| Channel::new(relation, &labels, k))
             .collect();
         let mut sizes = vec![0; k];
         labels.iter().for_each(|&label| sizes[label as usize] += 1);
@@ -151,7 +148,7 @@ impl Mixture {
 mod tests {
     use approx::assert_abs_diff_eq;
     use partita_core::ndarray::{Array1, Array2, Axis, array};
-    use partita_core::toolkit::{Allowed, Damping, UNWATCHED};
+    use partita_core::toolkit::{Allowed, Csr, Damping, UNWATCHED};
 
     use super::super::channel::SMOOTHING;
     use super::*;
@@ -196,7 +193,7 @@ mod tests {
             [0., 1., 2., 3.],
             [0., 0., 3., 1.]
         ]);
-        let mut mixture = Mixture::new([&links].into_iter(), vec![0, 1, 0, 1, 1], 2);
+        let mut mixture = Mixture::new(&[Relation::new(links.clone())], vec![0, 1, 0, 1, 1], 2);
         let Channel { floor, weight, .. } = mixture.channels[0];
         assert_abs_diff_eq!(floor, 0.5f32.sqrt());
         assert_abs_diff_eq!(weight, 1.2353464471, epsilon = 1e-5);
@@ -225,7 +222,11 @@ mod tests {
             .unwrap();
         let links = Damping::of(&graph.csr().map(|i, j, _| 1.0 + ((i + j) % 4) as f64)).1;
         let (k, dense) = (20, links.view().to_dense());
-        let mut mixture = Mixture::new([&links].into_iter(), (0..120).map(|i| i / 6).collect(), k);
+        let mut mixture = Mixture::new(
+            &[Relation::new(links.clone())],
+            (0..120).map(|i| i / 6).collect(),
+            k,
+        );
         mixture.score(&Vec::from_iter(0..120));
         let Channel { floor, weight, .. } = mixture.channels[0];
         for (i, fast) in mixture.scores.to_array(k).rows().into_iter().enumerate() {
@@ -254,7 +255,7 @@ mod tests {
     fn one_edge_for_each_row_has_the_weight_of_independent_edges() {
         let links = Csr::indicator(&[0, 0, 1, 2, 2, 1, 0], 3);
         assert_abs_diff_eq!(
-            Channel::new(&links, &[0, 0, 0, 1, 1, 1, 1], 2).weight,
+            Channel::new(&Relation::new(links), &[0, 0, 0, 1, 1, 1, 1], 2).weight,
             2f64.sqrt(),
             epsilon = 1e-6
         );

@@ -84,8 +84,10 @@ impl Star {
 
     /// The weight of the edges whose two ends differ in cluster, if each leaf follows its edges.
     pub(crate) fn strays(&self, labels: &[u32], k: usize) -> f64 {
-        let of_relation = |Relation { links, .. }: &Relation| {
-            let leaves = Counts::new(links, labels, k).leaf_labels();
+        let of_relation = |Relation {
+                               links, transposed, ..
+                           }: &Relation| {
+            let leaves = Counts::new(transposed, labels, k).leaf_labels();
             let strays = links
                 .entries()
                 .filter(|&(i, j, _)| labels[i as usize] != leaves[j as usize]);
@@ -167,7 +169,7 @@ impl Star {
                 .position(|&used| used == relation)
                 .and_then(|at| given.get_mut(at));
             let mut labels = own.map_or_else(
-                || Counts::new(links, &centre, found).leaf_labels(),
+                || Counts::new(&links.transpose(), &centre, found).leaf_labels(),
                 std::mem::take,
             );
             let nodes = place_unlabelled(&mut labels, count);

@@ -3,11 +3,13 @@
 //! With `C = diag(c + τ·mean(c))`, a relation contributes `K = (A − d·cᵀ)·C⁻¹·(A − d·cᵀ)ᵀ`.
 //! Subtracting `d·cᵀ` removes the trivial solution exactly, also from a disconnected graph.
 
-use partita_core::ndarray::{Array1, azip};
+use std::sync::Arc;
+
+use partita_core::ndarray::{Array1, aview1, azip};
 use partita_core::toolkit::inverse_roots;
 use partita_core::{Operator, Panel, Real, ScaledMatrix, Scratch, Step};
 
-use super::Relation;
+use super::relation::{Relation, contiguous};
 
 /// A relation's part `weight·K − penalty·d·dᵀ` of a [`Pencil`].
 pub(crate) struct Term<'a> {
@@ -39,17 +41,12 @@ impl Pencil {
         } in terms
         {
             let c = &relation.leaf_shares;
-            let leaf_roots = Array1::from(inverse_roots(
-                &c.to_vec(),
-                tau / relation.linked_leaf_count() as f64,
-            ));
-            let (left, right) = (
-                into_vec(&roots * (weight.sqrt() / relation.total)),
-                leaf_roots.to_vec(),
-            );
+            let shift = tau / relation.linked_leaf_count() as f64;
+            let left = Arc::new(into_vec(&roots * (weight.sqrt() / relation.total)));
+            let right = Arc::new(inverse_roots(&contiguous(c.view()), shift));
             factors.push([
                 ScaledMatrix::new(relation.links.clone(), left.clone(), right.clone()),
-                ScaledMatrix::new(relation.transposed.clone(), right, left),
+                ScaledMatrix::new(relation.transposed.clone(), right.clone(), left),
             ]);
             let d = &relation.row_shares * &roots;
             low -= penalty * d.dot(&d);
@@ -58,7 +55,7 @@ impl Pencil {
             if tau == 0.0 {
                 corrections.push([&d * (weight + penalty), d]);
             } else {
-                let shrunk = c * &leaf_roots * &leaf_roots;
+                let shrunk = c * &aview1(&right) * aview1(&right);
                 let g = relation.times(shrunk.view()) * &roots * weight;
                 corrections.push([d.clone(), &d * (penalty - weight * c.dot(&shrunk)) + &g]);
                 corrections.push([g, d]);
@@ -90,11 +87,12 @@ impl Operator for Pencil {
     fn apply<T: Real>(&self, x: &Panel<T>, y: &mut Panel<T>, step: Step, scratch: &mut Scratch<T>) {
         for (at, [forward, backward]) in self.factors.iter().enumerate() {
             let mut leaves = scratch.take(forward.shape().1);
-            backward.multiply(1.0, x, &[], 0.0, &mut leaves);
-            match at {
-                0 => forward.multiply(step.alpha, &leaves, &[(step.beta, x)], step.gamma, y),
-                _ => forward.multiply(step.alpha, &leaves, &[], 1.0, y),
-            }
+            backward.multiply_within(scratch, 1.0, x, &[], 0.0, &mut leaves);
+            let (terms, keep): (&[_], _) = match at {
+                0 => (&[(step.beta, &x[..])], step.gamma),
+                _ => (&[], 1.0),
+            };
+            forward.multiply_within(scratch, step.alpha, &leaves, terms, keep, y);
             scratch.give(leaves);
         }
         y.add_low_rank(-step.alpha, &self.corrections, x);

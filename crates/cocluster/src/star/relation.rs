@@ -1,5 +1,7 @@
 //! One relation between the centre and a kind of leaf.
 
+use std::borrow::Cow;
+
 use partita_core::ndarray::{Array1, ArrayView1};
 use partita_core::toolkit::Csr;
 
@@ -57,5 +59,10 @@ impl Relation {
 }
 
 fn product(matrix: &Csr, x: ArrayView1<'_, f64>) -> Array1<f64> {
-    matrix.times(&x.to_vec()).into()
+    matrix.times(&contiguous(x)).into()
+}
+
+/// The entries of `x`, copied only if they lie apart.
+pub(super) fn contiguous(x: ArrayView1<'_, f64>) -> Cow<'_, [f64]> {
+    x.to_slice().map_or_else(|| x.to_vec().into(), Cow::from)
 }

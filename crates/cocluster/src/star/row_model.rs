@@ -7,6 +7,7 @@ use partita_core::toolkit::{
 use partita_core::{BipartiteGraph, Partition, Prediction, Result, StarGraph};
 use rayon::prelude::*;
 
+use super::Relation;
 use super::mixture::Mixture;
 
 /// Says how sure each label of the rows of a bipartite graph, or of the centre of a star, is, and
@@ -75,7 +76,11 @@ impl RowModel {
             .map(|relation| Damping::of(relation.csr()))
             .unzip();
         let linked = damped.iter().filter(|links| links.entry_count() > 0);
-        let mut mixture = Mixture::new(linked, centre.labels().to_vec(), k);
+        let mut mixture = Mixture::new(
+            &Vec::from_iter(linked.cloned().map(Relation::new)),
+            centre.labels().to_vec(),
+            k,
+        );
         mixture.score(&Vec::from_iter(0..centre.node_count() as u32));
         let confidence = centre
             .labels()

@@ -54,6 +54,7 @@ pub(super) fn solve(
     };
     let begin = |problem: &mut Problem<'_>, mut vectors: Block<f32>, hopeful: bool| {
         vectors.randomize_from(vectors.width(), goal.width, problem.solver.seed);
+        problem.allow_rough(true);
         let mut subspace = Subspace::new(problem, vectors)?;
         let mut steering = Steering::new(goal, problem, &mut subspace, [low, high], hopeful)?;
         steering.round(problem, &mut subspace)?;

@@ -65,6 +65,12 @@ impl<'a> Problem<'a> {
         }
     }
 
+    /// Lets the next products in `f32` be off by [`COARSE_ERROR`](crate::kernel::COARSE_ERROR),
+    /// or no longer.
+    pub(super) fn allow_rough(&mut self, rough: bool) {
+        self.scratch.0.rough = rough;
+    }
+
     /// One product, after asking the monitor whether to go on.
     pub(super) fn apply<T: Real>(
         &mut self,

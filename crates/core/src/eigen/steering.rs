@@ -4,7 +4,7 @@ use super::problem::Problem;
 use super::subspace::{Filter, Subspace};
 use super::{Goal, Stop};
 use crate::Result;
-use crate::kernel::{LANES, Real};
+use crate::kernel::{COARSE_ERROR, LANES, Real};
 
 /// The degree of the first filter, which works from a guess of the cut.
 const FIRST_DEGREE: usize = 10;
@@ -128,6 +128,7 @@ impl Steering {
                 cut,
                 high,
                 degree: 0,
+                rough_degree: FIRST_DEGREE,
             },
             longest: 0,
             products: degrees_done,
@@ -235,6 +236,7 @@ impl Steering {
             // The end of the block is still noise, and the guess is the better cut.
             self.filter.cut = cut;
             if decisive < cut + NEAR * (cut - low) {
+                self.filter.rough_degree = FIRST_DEGREE;
                 self.filter.degree = self.safe_degree::<T>().min(FIRST_DEGREE);
                 return 0;
             }
@@ -252,7 +254,18 @@ impl Steering {
             self.filter.cut = above_low(self.filter.cut.min(decisive - clearance));
         }
         self.filter.degree = degree.min(self.safe_degree::<T>());
+        self.filter.rough_degree = self.rough_degree(subspace, decisive);
         enough
+    }
+
+    /// The degree at which the wanted vectors' error falls to the noise of a rough product. Later
+    /// rounds have none, so that no operator can be held up by that noise.
+    fn rough_degree<T: Real>(&self, subspace: &Subspace<T>, decisive: f64) -> usize {
+        let error = root_mean_square(subspace.residuals[..self.goal.wanted].iter().copied());
+        // Noise is spread over the spectrum, most of which is damped.
+        let noise = COARSE_ERROR * (self.filter.cut - self.filter.low) / 2.0;
+        let degree = (error / noise).ln() / self.filter.rate(decisive);
+        (degree.ceil() as usize).min(NOISY_PRODUCTS.saturating_sub(self.products))
     }
 
     pub(super) fn round<T: Real>(

@@ -28,6 +28,8 @@ pub(super) struct Filter {
     pub(super) cut: f64,
     pub(super) high: f64,
     pub(super) degree: usize,
+    /// The degrees up to this may be rough, since the later ones damp their noise.
+    pub(super) rough_degree: usize,
 }
 
 impl Filter {
@@ -105,7 +107,8 @@ impl<T: Real> Subspace<T> {
             y.combine(first / radius * (self.shift - centre), x, first / radius);
             std::mem::swap(x, y);
             let mut sigma = first;
-            for _ in 1..filter.degree {
+            for degree in 2..=filter.degree {
+                problem.allow_rough(degree <= filter.rough_degree);
                 let next = 1.0 / (2.0 / first - sigma);
                 let alpha = 2.0 * next / radius;
                 problem.apply(
@@ -127,6 +130,7 @@ impl<T: Real> Subspace<T> {
     /// The Rayleigh–Ritz step: rotates the block to the best eigenvectors that it spans.
     pub(super) fn extract(&mut self, problem: &mut Problem<'_>, shift: f64) -> Result<()> {
         let whitener = self.condition(problem)?;
+        problem.allow_rough(false);
         self.update_image(problem, shift)?;
         let projected = whitener
             .t()

@@ -39,7 +39,7 @@ impl<T: Real> Csr<T> {
             || (),
             |(), at, out| {
                 let row = self.listed_row(rows, at);
-                out.extend(self.columns_of(row), self.values_of(row));
+                out.extend(self.columns_of(row), self.values_of(row).iter().copied());
             },
         )
     }
@@ -248,6 +248,8 @@ impl Csr {
 
     /// Reads the rows in their own order, and adds them to small dense tables.
     fn contract_densely(&self, labels: &[u32], count: usize, loops: Loops) -> Self {
+        // As bytes, the labels of a million nodes stay in the second-level cache.
+        let labels = &Vec::from_iter(labels.iter().map(|&label| label as u8))[..];
         let add_up = |ranges: &[Range<usize>]| {
             let mut table = vec![[0.0; STRANDS]; count * count];
             for i in ranges.iter().cloned().flatten() {

@@ -26,14 +26,14 @@ impl<T> RowWriter<'_, T> {
     }
 
     /// Appends several entries.
-    #[inline]
-    pub(super) fn extend(&mut self, columns: &[u32], values: &[T])
-    where
-        T: Copy,
-    {
+    #[inline(always)]
+    pub(crate) fn extend(&mut self, columns: &[u32], values: impl Iterator<Item = T>) {
         let span = self.len..self.len + columns.len();
         self.columns[span.clone()].copy_from_slice(columns);
-        self.values[span.clone()].copy_from_slice(values);
+        self.values[span.clone()]
+            .iter_mut()
+            .zip(values)
+            .for_each(|(out, value)| *out = value);
         self.len = span.end;
     }
 

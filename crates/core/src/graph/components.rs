@@ -4,7 +4,7 @@ use super::Csr;
 use crate::fit::renumber;
 use crate::kernel::prefetch;
 
-/// How many rows ahead the parents of the first neighbours are requested.
+/// How many rows ahead the parent of the last neighbour is requested.
 const ROWS_AHEAD: usize = 16;
 
 /// Returns each node's connected component, numbered by first member, and their number.
@@ -18,31 +18,28 @@ pub fn components(graph: &Csr) -> (Vec<u32>, usize) {
 /// component, whose other edges then need no look.
 pub(crate) fn components_within(
     layers: &[&Csr],
-    class: impl Fn(usize) -> usize,
+    class: impl Fn(usize) -> usize + Sync,
 ) -> (Vec<u32>, usize) {
     let n = layers[0].row_count();
-    let mut parents: Vec<u32> = (0..n as u32).collect();
-    let link = |parents: &mut [u32], i: usize, neighbors: &[u32], most: usize| {
-        let mut own = root(parents, i as u32);
-        for &j in neighbors
-            .iter()
-            .filter(|&&j| class(i) == class(j as usize))
-            .take(most)
-        {
-            let other = root(parents, j);
-            parents[own.max(other) as usize] = own.min(other);
-            own = own.min(other);
-        }
-    };
-    for layer in layers {
-        for i in 0..n {
-            layer
-                .columns_of((i + ROWS_AHEAD).min(n - 1))
+    let is_alike = |i: usize, j: u32| class(i) == class(j as usize);
+    let ends = layers[0].map_rows(|i| {
+        let rows = || {
+            layers
                 .iter()
-                .take(2)
-                .for_each(|&j| prefetch(&parents, j as usize));
-            link(&mut parents, i, layer.columns_of(i), 2);
-        }
+                .map(|layer| layer.columns_of(i).iter().copied())
+        };
+        let first = rows().find_map(|mut row| row.find(|&j| is_alike(i, j)));
+        let last = rows()
+            .rev()
+            .find_map(|mut row| row.rfind(|&j| is_alike(i, j)));
+        [first.unwrap_or(i as u32), last.unwrap_or(i as u32)]
+    });
+    // In sorted rows the first neighbour is the lowest, so this alone makes large trees.
+    let mut parents = Vec::from_iter(ends.iter().zip(0..).map(|(ends, i)| ends[0].min(i)));
+    flatten(&mut parents);
+    for i in 0..n {
+        prefetch(&parents, ends[(i + ROWS_AHEAD).min(n - 1)][1] as usize);
+        link(&mut parents, i as u32, ends[i][1]);
     }
     flatten(&mut parents);
     let mut sizes = vec![0u32; n];
@@ -54,14 +51,22 @@ pub(crate) fn components_within(
     let outside: Vec<usize> = (0..n)
         .filter(|&i| parents[i] != giants[class(i)].1)
         .collect();
-    for layer in layers {
-        for &i in &outside {
-            link(&mut parents, i, layer.columns_of(i), usize::MAX);
-        }
+    for i in outside {
+        let neighbors = layers.iter().flat_map(|layer| layer.columns_of(i));
+        neighbors
+            .filter(|&&j| is_alike(i, j))
+            .for_each(|&j| link(&mut parents, i as u32, j));
     }
     flatten(&mut parents);
     let count = renumber(&mut parents).len();
     (parents, count)
+}
+
+/// Joins the trees of two nodes under the lower root.
+#[inline(always)]
+fn link(parents: &mut [u32], a: u32, b: u32) {
+    let [a, b] = [a, b].map(|node| root(parents, parents[node as usize]));
+    parents[a.max(b) as usize] = a.min(b);
 }
 
 /// The root of `node` in a union-find forest, halving the path to it.

@@ -7,7 +7,8 @@ use rayon::prelude::*;
 
 use super::SparseView;
 use crate::kernel::{
-    LOOKAHEAD, Real, SCAN, prefetch, prefetch_all, reserved, split_by, work_ranges, zeroed,
+    LOOKAHEAD, Real, SCAN, collected, prefetch, prefetch_all, reserved, split_by, work_ranges,
+    zeroed,
 };
 use crate::vectorized;
 
@@ -125,13 +126,26 @@ impl<T: Real> Csr<T> {
         &'a self,
         row: usize,
         table: &'a [U],
-    ) -> impl Iterator<Item = (u32, T)> + 'a {
-        self.span(row).zip(self.row(row)).map(move |(at, entry)| {
+    ) -> impl ExactSizeIterator<Item = (u32, T)> + 'a {
+        let (own, ahead) = (
+            self.row(row),
+            self.columns_ahead(self.span(row), LOOKAHEAD / 2),
+        );
+        own.zip(ahead).map(move |(entry, &soon)| {
             if size_of_val(table) > NEAR_BYTES {
-                prefetch(table, self.column_ahead(at));
+                prefetch(table, soon as usize);
             }
             entry
         })
+    }
+
+    /// The columns so many entries after `span`, or near the end those of `span` itself.
+    #[inline(always)]
+    pub(crate) fn columns_ahead(&self, span: Range<usize>, distance: usize) -> &[u32] {
+        let ahead = self
+            .columns()
+            .get(span.start + distance..span.end + distance);
+        ahead.unwrap_or_else(|| &self.columns()[span])
     }
 
     /// As [`row`](Self::row), but a row that does not exist is empty.
@@ -182,11 +196,10 @@ impl<T: Real> Csr<T> {
     /// Computes one value for each row, in parallel.
     pub fn map_rows<R: Send>(&self, value: impl Fn(usize) -> R + Sync + Send) -> Vec<R> {
         let rows_per_piece = self.row_count().div_ceil(self.work_ranges().len().max(1));
-        (0..self.row_count())
+        let rows = (0..self.row_count())
             .into_par_iter()
-            .with_min_len(rows_per_piece)
-            .map(value)
-            .collect()
+            .with_min_len(rows_per_piece);
+        collected(rows.map(value))
     }
 
     /// The same pattern with other values, which `fill` writes a row at a time, in parallel.
@@ -205,6 +218,12 @@ impl<T: Real> Csr<T> {
         &mut Arc::make_mut(&mut self.values)[..]
     }
 
+    /// Splits `items`, which has one for each entry, by the [`work_ranges`](Self::work_ranges).
+    pub fn split_entries<'a, U>(&self, items: &'a mut [U]) -> Vec<&'a mut [U]> {
+        let entries = |rows: &Range<usize>| self.offsets()[rows.end] - self.offsets()[rows.start];
+        split_by(items, self.work_ranges().iter().map(entries))
+    }
+
     /// Hands `visit` each row's part of `items`, which has one for each entry, in parallel.
     pub fn visit_rows<U: Send, W>(
         &self,
@@ -213,11 +232,8 @@ impl<T: Real> Csr<T> {
         visit: impl Fn(&mut W, usize, &mut [U]) + Sync + Send,
     ) {
         let offsets = self.offsets();
-        let lengths = self
-            .work_ranges()
-            .iter()
-            .map(|rows| offsets[rows.end] - offsets[rows.start]);
-        let pieces = split_by(items, lengths)
+        let pieces = self
+            .split_entries(items)
             .into_par_iter()
             .zip(self.work_ranges());
         pieces.for_each_init(scratch, |scratch, (piece, rows)| {
@@ -230,6 +246,14 @@ impl<T: Real> Csr<T> {
                 );
             }
         });
+    }
+
+    /// The same pattern with the values of `other`, which are not copied.
+    pub(super) fn sharing_values(self, other: &Self) -> Self {
+        Self {
+            values: Arc::clone(&other.values),
+            ..self
+        }
     }
 
     /// The same pattern with the given values.
@@ -263,8 +287,9 @@ impl<T: Real> Csr<T> {
         self.refill(
             || (),
             |(), i, out| {
+                let (left, right) = (left[i], right);
                 for (out, (j, value)) in out.iter_mut().zip(self.row_requesting(i, right)) {
-                    *out = round(value.to_f64() * (left[i] * right[j as usize]));
+                    *out = round(value.to_f64() * (left * right[j as usize]));
                 }
             },
         )

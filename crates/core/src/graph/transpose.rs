@@ -6,7 +6,7 @@ use rayon::prelude::*;
 
 use super::Csr;
 use super::scatter::{Entries, scatter};
-use crate::kernel::{Real, reserved};
+use crate::kernel::{Real, SCAN, collected};
 
 impl<T: Real> Csr<T> {
     /// The pattern of the transpose, and the place of each of its entries among these.
@@ -20,15 +20,25 @@ impl<T: Real> Csr<T> {
             },
         );
         let numbered = numbered.transpose();
-        let mut places = reserved(self.entry_count());
-        places.par_extend(numbered.values().par_iter().map(|&at| at as usize));
+        let places = collected(numbered.values().par_iter().map(|&at| at as usize));
         (numbered, places)
     }
 
     /// The transpose, with sorted rows.
     pub fn transpose(&self) -> Self {
-        let (offsets, (rows, values)) = scatter(self.column_count(), &Transposed(self), true);
-        Self::from_parts(self.row_count(), offsets, rows, values)
+        let is_even = |part: &[T]| {
+            part.iter()
+                .fold(true, |all, x| all & (*x == self.values()[0]))
+        };
+        let even = self.values().par_chunks(SCAN).all(is_even);
+        let (offsets, (rows, values)) = scatter(self.column_count(), &Transposed(self), !even);
+        let transposed = Self::from_parts(self.row_count(), offsets, rows, values);
+        // Equal values need no sorting, nor any memory.
+        if even {
+            transposed.sharing_values(self)
+        } else {
+            transposed
+        }
     }
 }
 

@@ -14,13 +14,19 @@ const HUGE_PAGE: usize = 2 << 20;
 /// pages. Larger ones are fresh, and cost nothing until they are touched.
 const RECYCLED: Range<usize> = HUGE_PAGE..32 << 20;
 /// The bytes of a cache line, and the lines that are requested at once.
-const LINE: usize = 64;
+pub(super) const LINE: usize = 64;
 const LINES: usize = 8;
 
 /// Starts loading the cache line of `items[index]`. Any index is allowed.
 #[inline(always)]
 pub fn prefetch<T>(items: &[T], index: usize) {
-    let address = items.as_ptr().wrapping_add(index);
+    prefetch_byte(items, index.wrapping_mul(size_of::<T>()));
+}
+
+/// As [`prefetch`], so many bytes into `items`.
+#[inline(always)]
+pub(super) fn prefetch_byte<T>(items: &[T], offset: usize) {
+    let address = items.as_ptr().wrapping_byte_add(offset);
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch reads nothing and cannot fault, and every x86-64 processor has SSE.
     unsafe {
@@ -67,6 +73,13 @@ pub fn reserved<T>(capacity: usize) -> Vec<T> {
     let mut items = Vec::with_capacity(capacity);
     prefer_huge_pages(items.spare_capacity_mut());
     items
+}
+
+/// Collects `items`, on huge pages if they are many.
+pub fn collected<T: Send>(items: impl IndexedParallelIterator<Item = T>) -> Vec<T> {
+    let mut all = reserved(items.len());
+    items.collect_into_vec(&mut all);
+    all
 }
 
 /// Rows that start as zeros. If they are many, they lie wholly on huge pages. They are cleared here,

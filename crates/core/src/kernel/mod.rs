@@ -2,6 +2,7 @@
 //! and the sparse and dense products on them.
 
 mod block;
+mod coarse;
 mod memory;
 mod panel;
 mod parallel;
@@ -10,7 +11,8 @@ mod sparse;
 mod tile;
 
 pub use block::{Block, SmallMatrix};
-pub use memory::{prefetch, prefetch_all, reserved, zeroed};
+pub(crate) use coarse::{COARSE_ERROR, Coarse};
+pub use memory::{collected, prefetch, prefetch_all, reserved, zeroed};
 pub use panel::{Panel, into_rows};
 pub(crate) use parallel::SCAN;
 pub use parallel::{

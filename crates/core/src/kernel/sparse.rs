@@ -5,7 +5,9 @@ use std::ops::Range;
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::{Lanes, Real, Row, prefetch, split_by};
+use super::coarse::{Bytes, Coarse};
+use super::memory::{LINE, prefetch_byte};
+use super::{LANES, Lanes, Real, Row, prefetch, split_by};
 use crate::graph::Csr;
 use crate::vectorized;
 
@@ -29,6 +31,8 @@ pub struct Update<'a, T> {
     pub terms: &'a [(f64, &'a [Row<T>])],
     /// The factor of the old `y`. At 0, `y` is not read.
     pub keep: f64,
+    /// A copy of `x` that `A` multiplies in its place.
+    pub coarse: Option<&'a Coarse<T>>,
 }
 
 impl<T> Update<'_, T> {
@@ -38,7 +42,32 @@ impl<T> Update<'_, T> {
         diagonal: None,
         terms: &[],
         keep: 0.0,
+        coarse: None,
     };
+}
+
+/// A row that a product gathers.
+trait Gathered<T>: Sized {
+    /// `sum + weight·self`.
+    fn add_to<S: Simd>(&self, sum: Lanes<T, S>, weight: T) -> Lanes<T, S>;
+}
+
+impl<T: Real> Gathered<T> for Row<T> {
+    #[inline(always)]
+    fn add_to<S: Simd>(&self, sum: Lanes<T, S>, weight: T) -> Lanes<T, S> {
+        sum.add_scaled(weight, self)
+    }
+}
+
+impl<T: Real> Gathered<T> for Bytes {
+    #[inline(always)]
+    fn add_to<S: Simd>(&self, sum: Lanes<T, S>, weight: T) -> Lanes<T, S> {
+        let mut row = Row::default();
+        for lane in 0..LANES {
+            row.0[lane] = T::from_f64(f64::from(self[lane]));
+        }
+        sum.add_scaled(weight, &row)
+    }
 }
 
 impl<V: Real> Csr<V> {
@@ -50,19 +79,27 @@ impl<V: Real> Csr<V> {
         let ranges = self.work_ranges();
         let pieces = split_by(y, ranges.iter().map(Range::len));
         pieces.into_par_iter().zip(ranges).for_each(|(y, rows)| {
-            vectorized!(|simd| if size_of_val(x) > CACHED_BYTES {
-                self.multiply_rows::<_, _, true>(simd, rows.start, x, y, update);
-            } else {
-                self.multiply_rows::<_, _, false>(simd, rows.start, x, y, update);
+            let first = rows.start;
+            vectorized!(|simd| match update.coarse.filter(|_| T::SINGLE) {
+                Some(copy) => {
+                    let source = (copy.rows(x.len()), Some(&copy.steps));
+                    self.multiply_rows::<_, _, true>(simd, first, source, x, y, update);
+                }
+                None if size_of_val(x) > CACHED_BYTES => {
+                    self.multiply_rows::<_, _, true>(simd, first, (x, None), x, y, update);
+                }
+                None => self.multiply_rows::<_, _, false>(simd, first, (x, None), x, y, update),
             });
         });
     }
 
+    /// Gathers from `source`, which is `x`, or counts it in `steps`.
     #[inline(always)]
     fn multiply_rows<T: Real, S: Simd, const PREFETCH: bool>(
         &self,
         simd: S,
         first: usize,
+        (source, steps): (&[impl Gathered<T>], Option<&Row<T>>),
         x: &[Row<T>],
         y: &mut [Row<T>],
         update: Update<'_, T>,
@@ -73,10 +110,11 @@ impl<V: Real> Csr<V> {
         for ((i, y), span) in (first..).zip(y).zip(self.offsets()[first..].windows(2)) {
             let span = span[0]..span[1];
             let own = &columns[span.clone()];
-            let ahead = columns
-                .get(span.start + LOOKAHEAD..span.end + LOOKAHEAD)
-                .unwrap_or(own);
-            let mut sum = row_product::<V, T, S, PREFETCH>(simd, own, &values[span], ahead, x);
+            let ahead = self.columns_ahead(span.clone(), LOOKAHEAD);
+            let mut sum = row_product::<V, T, S, PREFETCH>(simd, own, &values[span], ahead, source);
+            if let Some(steps) = steps {
+                sum = sum * Lanes::load(simd, steps);
+            }
             if let Some(diagonal) = update.diagonal {
                 sum = sum.add_scaled(diagonal[i], &x[i]);
             }
@@ -101,7 +139,7 @@ fn row_product<V: Real, T: Real, S: Simd, const PREFETCH: bool>(
     columns: &[u32],
     values: &[V],
     ahead: &[u32],
-    x: &[Row<T>],
+    x: &[impl Gathered<T>],
 ) -> Lanes<T, S> {
     let mut sum = Lanes::zero(simd);
     let mut done = 0;
@@ -117,8 +155,7 @@ fn row_product<V: Real, T: Real, S: Simd, const PREFETCH: bool>(
                 if PREFETCH {
                     request(x, ahead[r]);
                 }
-                sums[r] =
-                    sums[r].add_scaled(T::from_f64(values[r].to_f64()), &x[columns[r] as usize]);
+                sums[r] = x[columns[r] as usize].add_to(sums[r], T::from_f64(values[r].to_f64()));
             }
         }
         sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
@@ -132,19 +169,17 @@ fn row_product<V: Real, T: Real, S: Simd, const PREFETCH: bool>(
         if PREFETCH {
             request(x, next);
         }
-        sum = sum.add_scaled(T::from_f64(value.to_f64()), &x[column as usize]);
+        sum = x[column as usize].add_to(sum, T::from_f64(value.to_f64()));
     }
     sum
 }
 
 /// Prefetches a row, which in `f64` is two cache lines.
 #[inline(always)]
-fn request<T: Real>(x: &[Row<T>], row: u32) {
+fn request<X>(x: &[X], row: u32) {
     prefetch(x, row as usize);
-    if !T::SINGLE
-        && let Some(first) = x.first()
-    {
-        prefetch(&first.0, row as usize * super::LANES + super::LANES / 2);
+    if size_of::<X>() > LINE {
+        prefetch_byte(x, row as usize * size_of::<X>() + LINE);
     }
 }
 
@@ -152,7 +187,7 @@ fn request<T: Real>(x: &[Row<T>], row: u32) {
 mod tests {
     use super::*;
     use crate::generate::Planted;
-    use crate::kernel::{LANES, Panel};
+    use crate::kernel::Panel;
 
     #[test]
     fn the_fused_product_matches_a_literal_loop() {
@@ -174,6 +209,7 @@ mod tests {
                     diagonal: Some(&diagonal),
                     terms,
                     keep: -1.0,
+                    coarse: None,
                 },
             );
             for (i, lane) in (0..n).zip((0..LANES).cycle()) {

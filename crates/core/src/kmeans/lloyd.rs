@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::points::{Points, Targets};
 use crate::fit::{Monitor, Stage, UNASSIGNED, report};
-use crate::kernel::{CHUNK, LANES, Lanes, Real};
+use crate::kernel::{CHUNK, LANES, Lanes, Real, zeroed};
 use crate::{Result, vectorized};
 
 /// Centres, and the points assigned to them.
@@ -37,7 +37,7 @@ impl Solution {
     /// Assigns `points` to `centres`.
     pub(super) fn new<T: Real>(points: &Points<T>, centres: Vec<f64>) -> Self {
         let totals = vec![0.0; centres.len() / points.dim() * (points.dim() + 2)];
-        let (labels, distances) = (vec![UNASSIGNED; points.len()], vec![0.0; points.len()]);
+        let (labels, distances) = (vec![UNASSIGNED; points.len()], zeroed(points.len()));
         let mut solution = Self {
             centres,
             labels,
@@ -72,6 +72,11 @@ impl Solution {
             self.steps += 1;
         }
         Ok(self)
+    }
+
+    /// The weight of each cluster.
+    pub(super) fn masses(&self, dim: usize) -> impl Iterator<Item = f64> {
+        self.totals.chunks(dim + 2).map(move |total| total[dim])
     }
 
     /// The mean of each cluster. An empty one keeps its centre.

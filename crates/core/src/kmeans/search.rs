@@ -8,7 +8,7 @@ use super::lloyd::{Limits, Solution};
 use super::points::{Points, Targets, squared_distance};
 use crate::fit::{Monitor, Stage, report};
 use crate::kernel::{LANES, Lanes, Real, Row};
-use crate::random::{Random, stream};
+use crate::random::{Random, draw_at, stream};
 use crate::{Result, vectorized};
 
 /// Sampled points for each cluster, and the least in all.
@@ -143,45 +143,18 @@ impl Search<'_> {
     /// weighted by the inverse of its chance.
     fn sample<T: Real>(self, points: &Points<T>, size: usize) -> Result<Points<T>> {
         let mut random = stream(self.seed, u64::MAX);
-        let mut draw = |chances: &[f64]| {
-            let step = chances.iter().sum::<f64>() / size as f64;
-            // One draw from each stratum of equal chance.
-            let (mut drawn, mut total) = (Vec::with_capacity(size), 0.0);
-            let mut next = step * random.random::<f64>();
-            for (i, chance) in chances.iter().enumerate() {
-                total += chance;
-                while next < total && drawn.len() < size {
-                    drawn.push(i);
-                    next = step * (drawn.len() as f64 + random.random::<f64>());
-                }
-            }
-            Points::from_fn(drawn.len(), points.dim(), |at, out| {
-                out.iter_mut()
-                    .zip(points.point(drawn[at]))
-                    .for_each(|(out, x)| *out = x);
-                points.weight(drawn[at]) * step / chances[drawn[at]]
-            })
-        };
-        let weights: Vec<f64> = (0..points.len()).map(|i| points.weight(i)).collect();
-        let uniform: Points<T> = draw(&weights);
+        let uniform = draw_points(points, size, |i| points.weight(i), &mut random);
         let first = Solution::new(
             points,
             self.seed_centres(&uniform, &mut stream(self.seed, u64::MAX - 1))?,
         );
-        let mut masses = vec![0.0; self.k];
-        first
-            .labels
-            .iter()
-            .zip(&weights)
-            .for_each(|(&label, weight)| masses[label as usize] += weight);
-        let cost = first.inertia.max(f64::MIN_POSITIVE);
+        let masses = first.masses(points.dim());
+        let evenly = Vec::from_iter(masses.map(|mass| (self.k as f64 * mass).recip()));
+        let per_cost = first.inertia.max(f64::MIN_POSITIVE).recip();
         let chance = |i: usize| {
-            weights[i]
-                * (1.0 / (self.k as f64 * masses[first.labels[i] as usize])
-                    + first.distances[i] / cost)
+            points.weight(i) * (evenly[first.labels[i] as usize] + first.distances[i] * per_cost)
         };
-        let chances: Vec<f64> = (0..points.len()).map(chance).collect();
-        Ok(draw(&chances))
+        Ok(draw_points(points, size, chance, &mut random))
     }
 
     /// Draws each centre as the best of a few candidates, themselves drawn by their cost so far.
@@ -251,6 +224,23 @@ impl Search<'_> {
         }
         Ok(centres)
     }
+}
+
+/// Draws one point from each of `size` strata of equal `chance`, weighted by the inverse of that.
+fn draw_points<T: Real>(
+    points: &Points<T>,
+    size: usize,
+    chance: impl Fn(usize) -> f64 + Sync,
+    random: &mut Random,
+) -> Points<T> {
+    let share = |stratum: usize| (stratum as f64 + random.random::<f64>()) / size as f64;
+    let (drawn, total) = draw_at(points.len(), &chance, &Vec::from_iter((0..size).map(share)));
+    Points::from_fn(drawn.len(), points.dim(), |at, out| {
+        out.iter_mut()
+            .zip(points.point(drawn[at]))
+            .for_each(|(out, x)| *out = x);
+        points.weight(drawn[at]) * total / (size as f64 * chance(drawn[at]))
+    })
 }
 
 /// Draws a point in proportion to its cost, given the running total of the groups' costs. If all

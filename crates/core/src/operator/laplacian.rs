@@ -1,5 +1,7 @@
 //! The Laplacians of a graph.
 
+use std::sync::Arc;
+
 use super::{Operator, ScaledMatrix, inverse_roots};
 use crate::Result;
 use crate::error::{ensure, ensure_non_negative};
@@ -92,7 +94,7 @@ impl Laplacian {
         } else {
             -1.0
         };
-        let signed = |scales: &[f64]| scales.iter().map(|scale| sign * scale).collect();
+        let signed = |scales: &[f64]| Vec::from_iter(scales.iter().map(|scale| sign * scale));
         let tau = match self {
             Self::Combinatorial | Self::Signless => {
                 let matrix = combinatorial_laplacian(&adjacency, &degrees, sign).times(unit);
@@ -107,7 +109,7 @@ impl Laplacian {
         let matrix = if self == Self::RandomWalk {
             ScaledMatrix::new(
                 adjacency,
-                roots.iter().map(|root| -root * root).collect(),
+                Vec::from_iter(roots.iter().map(|root| -root * root)),
                 ones.clone(),
             )
         } else {
@@ -138,7 +140,7 @@ pub(crate) fn combinatorial_laplacian(adjacency: &Csr, degrees: &[f64], sign: f6
 
 /// Returns `(D + τI)^-½ A (D + τI)^-½` for a unit-scaled `A` with the given degrees.
 pub fn regularized_adjacency(adjacency: &Csr, degrees: &[f64], tau: f64) -> ScaledMatrix {
-    let roots = inverse_roots(degrees, tau);
+    let roots = Arc::new(inverse_roots(degrees, tau));
     let largest = degrees.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
     let radius = largest / (largest + tau);
     ScaledMatrix::new(adjacency.clone(), roots.clone(), roots).within(-radius, radius)

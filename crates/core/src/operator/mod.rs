@@ -12,7 +12,7 @@ pub use laplacian::{Laplacian, regularized_adjacency};
 
 pub use scaled::{ScaledMatrix, inverse_roots};
 
-use crate::kernel::{LANES, Panel, Real, Row};
+use crate::kernel::{Coarse, LANES, Panel, Real, Row};
 
 /// A symmetric linear map for the [`Eigensolver`](crate::Eigensolver).
 ///
@@ -55,18 +55,23 @@ impl Step {
 
 /// Panels that an operator borrows for intermediate results, so that it allocates them once.
 #[derive(Debug, Default)]
-pub struct Scratch<T>(Vec<Panel<T>>);
+pub struct Scratch<T> {
+    panels: Vec<Panel<T>>,
+    coarse: Coarse<T>,
+    /// Whether the solver can bear the noise of a [`Coarse`] copy in the product at hand.
+    pub(crate) rough: bool,
+}
 
 impl<T: Real> Scratch<T> {
     /// Borrows a panel of `rows` rows with any finite contents.
     pub fn take(&mut self, rows: usize) -> Panel<T> {
-        let found = self.0.iter().position(|panel| panel.len() == rows);
-        found.map_or_else(|| Panel::zeros(rows), |at| self.0.swap_remove(at))
+        let found = self.panels.iter().position(|panel| panel.len() == rows);
+        found.map_or_else(|| Panel::zeros(rows), |at| self.panels.swap_remove(at))
     }
 
     /// Returns a panel for later use.
     pub fn give(&mut self, panel: Panel<T>) {
-        self.0.push(panel);
+        self.panels.push(panel);
     }
 }
 

@@ -1,27 +1,40 @@
 //! A sparse matrix with scaled rows and columns: the shape of every Laplacian.
 
 use std::any::Any;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
+
+use rayon::prelude::*;
 
 use super::{Operator, Scratch, Step};
 use crate::Result;
 use crate::graph::{Allowed, Csr, Matrix, SparseMatrix};
-use crate::kernel::{Panel, Real, Row, Update};
+use crate::kernel::{CHUNK, Panel, Real, Row, Update, collected};
+
+/// A coarse copy repays its two passes from this size of panel, if each row is gathered so often.
+const UNCACHED_BYTES: usize = 16 << 20;
+const GATHERS: usize = 8;
 
 /// The matrix `unit·(diag(left)·A·diag(right) + diag(diagonal))`, for a sparse `A`.
 ///
 /// It shares the pattern of `A`, and rounds its entries to a precision on first use in it.
 #[derive(Clone, Debug)]
 pub struct ScaledMatrix {
-    source: Csr,
-    left: Vec<f64>,
-    right: Vec<f64>,
+    /// One, unless this is a sum.
+    parts: Vec<Part>,
     diagonal: Option<Vec<f64>>,
     /// Kept apart so that the entries fit `f32` at any scale of the weights.
     unit: f64,
     bounds: Option<(f64, f64)>,
     single: OnceLock<Rounded<f32>>,
     double: OnceLock<Rounded<f64>>,
+}
+
+/// `factor·diag(left)·source·diag(right)`.
+#[derive(Clone, Debug)]
+struct Part {
+    source: Csr,
+    scales: [Arc<Vec<f64>>; 2],
+    factor: f64,
 }
 
 #[derive(Clone, Debug)]
@@ -64,12 +77,37 @@ impl ScaledMatrix {
 
     /// The matrix `diag(left)·source·diag(right)`, whose entries should be at most about 1.
     #[doc(hidden)]
-    pub fn new(source: Csr, left: Vec<f64>, right: Vec<f64>) -> Self {
+    pub fn new(
+        source: Csr,
+        left: impl Into<Arc<Vec<f64>>>,
+        right: impl Into<Arc<Vec<f64>>>,
+    ) -> Self {
+        let scales = [left.into(), right.into()];
+        Self::from_parts(vec![Part {
+            source,
+            scales,
+            factor: 1.0,
+        }])
+    }
+
+    /// The weighted sum of matrices of one shape and without diagonals, whose entries should be at
+    /// most about 1. It multiplies in one pass, where they would take one each.
+    #[doc(hidden)]
+    pub fn sum<'a>(terms: impl Iterator<Item = (f64, &'a Self)>) -> Self {
+        let parts = terms.flat_map(|(weight, matrix)| {
+            debug_assert!(matrix.diagonal.is_none());
+            matrix.parts.iter().map(move |part| Part {
+                factor: weight * matrix.unit * part.factor,
+                ..part.clone()
+            })
+        });
+        Self::from_parts(parts.collect())
+    }
+
+    fn from_parts(parts: Vec<Part>) -> Self {
         let (single, double) = (OnceLock::new(), OnceLock::new());
         Self {
-            source,
-            left,
-            right,
+            parts,
             diagonal: None,
             unit: 1.0,
             bounds: None,
@@ -109,12 +147,23 @@ impl ScaledMatrix {
 
     /// The numbers of rows and columns.
     pub fn shape(&self) -> (usize, usize) {
-        (self.source.row_count(), self.source.column_count())
+        let source = &self.parts[0].source;
+        (source.row_count(), source.column_count())
     }
 
     fn round<T: Real>(&self) -> Rounded<T> {
+        let entries = match &self.parts[..] {
+            [
+                Part {
+                    source,
+                    scales,
+                    factor,
+                },
+            ] => source.scaled(&scales[0], &scales[1], |entry| flush(factor * entry)),
+            parts => side_by_side(parts),
+        };
         Rounded {
-            entries: self.source.scaled(&self.left, &self.right, flush),
+            entries,
             diagonal: self
                 .diagonal
                 .as_ref()
@@ -146,17 +195,32 @@ impl ScaledMatrix {
         keep: f64,
         y: &mut [Row<T>],
     ) {
+        self.multiply_within(&mut Scratch::default(), scale, x, terms, keep, y);
+    }
+
+    /// As [`multiply`](Self::multiply), but only as exactly as the solver that owns `scratch`
+    /// needs. That suits an operator which does not amplify the errors of its products.
+    #[doc(hidden)]
+    pub fn multiply_within<T: Real>(
+        &self,
+        scratch: &mut Scratch<T>,
+        scale: f64,
+        x: &[Row<T>],
+        terms: &[(f64, &[Row<T>])],
+        keep: f64,
+        y: &mut [Row<T>],
+    ) {
         let Rounded { entries, diagonal } = self.rounded();
-        entries.multiply(
-            x,
-            y,
-            Update {
-                scale: scale * self.unit,
-                diagonal: diagonal.as_deref(),
-                terms,
-                keep,
-            },
-        );
+        let pays = size_of_val(x) > UNCACHED_BYTES && entries.entry_count() >= GATHERS * x.len();
+        let coarse = (scratch.rough && pays).then(|| scratch.coarse.round(x));
+        let update = Update {
+            scale: scale * self.unit,
+            diagonal: diagonal.as_deref(),
+            terms,
+            keep,
+            coarse: coarse.flatten(),
+        };
+        entries.multiply(x, y, update);
     }
 
     /// Writes the matrix out, in CSR form.
@@ -175,11 +239,11 @@ impl ScaledMatrix {
 
 impl Operator for ScaledMatrix {
     fn dim(&self) -> usize {
-        self.source.row_count()
+        self.shape().0
     }
 
-    fn apply<T: Real>(&self, x: &Panel<T>, y: &mut Panel<T>, step: Step, _: &mut Scratch<T>) {
-        self.multiply(step.alpha, x, &[(step.beta, x)], step.gamma, y);
+    fn apply<T: Real>(&self, x: &Panel<T>, y: &mut Panel<T>, step: Step, scratch: &mut Scratch<T>) {
+        self.multiply_within(scratch, step.alpha, x, &[(step.beta, x)], step.gamma, y);
     }
 
     fn bounds(&self) -> Option<(f64, f64)> {
@@ -190,18 +254,46 @@ impl Operator for ScaledMatrix {
     }
 }
 
+/// Lists the entries of all parts in each row, so a column can come more than once.
+fn side_by_side<T: Real>(parts: &[Part]) -> Csr<T> {
+    let first = &parts[0].source;
+    let start = |i: usize| parts.iter().map(|part| part.source.offsets()[i]).sum();
+    let room = collected(
+        (0..first.row_count() + 1)
+            .into_par_iter()
+            .with_min_len(4 * CHUNK)
+            .map(start),
+    );
+    Csr::build(
+        first.column_count(),
+        &room,
+        || (),
+        |(), i, out| {
+            for Part {
+                source,
+                scales,
+                factor,
+            } in parts
+            {
+                let (left, right) = (factor * scales[0][i], &scales[1][..]);
+                let entries = source.row_requesting(i, right);
+                let values = entries.map(|(j, value)| flush(value * (left * right[j as usize])));
+                out.extend(source.columns_of(i), values);
+            }
+        },
+    )
+}
+
 /// Returns `(d + shift)^-½` for each degree `d`, and 0 where that sum is 0.
 pub fn inverse_roots(degrees: &[f64], shift: f64) -> Vec<f64> {
-    degrees
-        .iter()
-        .map(|d| {
-            if d + shift > 0.0 {
-                (d + shift).sqrt().recip()
-            } else {
-                0.0
-            }
-        })
-        .collect()
+    let root = |d: &f64| {
+        if d + shift > 0.0 {
+            (d + shift).sqrt().recip()
+        } else {
+            0.0
+        }
+    };
+    collected(degrees.par_iter().with_min_len(4 * CHUNK).map(root))
 }
 
 /// Rounds an entry. Tiny ones add nothing, and their products would be slow subnormal numbers.

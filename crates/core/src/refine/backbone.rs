@@ -1,5 +1,6 @@
 //! The part of a graph that is clustered, and the placing of the rest.
 
+use super::multilevel::project;
 use super::starts::even_runs;
 use super::{Layer, Starts, Trust};
 use crate::fit::{Partition, UNASSIGNED, Warning, place_the_rest, renumber};
@@ -66,20 +67,22 @@ impl Backbone {
     fn new(layers: &[Layer], k: usize, share: f64) -> Self {
         let graphs: Vec<&Csr> = layers.iter().map(|layer| &layer.graph).collect();
         let (component_of, count) = components_within(&graphs, |_| 0);
-        let members = Groups::new(&component_of, count);
-        let mut volumes = vec![0.0; count];
-        for layer in layers {
-            for (&component, degree) in component_of.iter().zip(layer.degrees.iter()) {
-                volumes[component as usize] += layer.weight * degree;
-            }
-        }
+        let (members, volumes) = rayon::join(
+            || Groups::new(&component_of, count),
+            || volumes(layers, &component_of, count),
+        );
         let at_least = |least: f64| {
             volumes
                 .iter()
                 .map(|&v| v > 0.0 && v >= least)
                 .collect::<Vec<_>>()
         };
-        let size = |major: &[bool]| component_of.iter().filter(|&&c| major[c as usize]).count();
+        let size = |major: &[bool]| -> usize {
+            (0..count)
+                .filter(|&c| major[c])
+                .map(|c| members.get(c).len())
+                .sum()
+        };
         let major = Some(at_least(least_volume(&volumes, k, share)))
             .filter(|major| size(major) > k)
             .unwrap_or_else(|| at_least(0.0));
@@ -150,13 +153,12 @@ impl Backbone {
 
     /// The backbone's part of each layer.
     pub fn restrict_layers(&self, layers: &[Layer]) -> Vec<Layer> {
+        if self.positions.is_none() {
+            return layers.to_vec();
+        }
         let restrict = |layer: &Layer| Layer {
             graph: self.restrict(&layer.graph),
-            degrees: self
-                .nodes
-                .iter()
-                .map(|&i| layer.degrees[i as usize])
-                .collect(),
+            degrees: project(&self.nodes, &layer.degrees).into(),
             ..*layer
         };
         layers.iter().map(restrict).collect()
@@ -185,18 +187,22 @@ impl Backbone {
         let components = self.major.len();
         let disconnected =
             (!nodes.is_empty()).then_some(Warning::Disconnected { components, nodes });
+        let count = renumber(&mut all).len();
         (
-            Partition::new(all),
+            Partition::aligned(all, count),
             disconnected.into_iter().chain(self.isolated()).collect(),
         )
     }
 
     /// Extends labels of the backbone's nodes to all nodes, with a cluster for each other node.
     pub(super) fn complete_with_singletons(&self, labels: &[u32]) -> (Partition, Vec<Warning>) {
-        let all = self.spread(labels).into_iter().zip(0u32..);
-        let partition = Partition::new(
-            all.map(|(label, node)| if label == UNASSIGNED { !node } else { label }),
-        );
+        let mut all = self.spread(labels);
+        let alone = all.iter_mut().filter(|label| **label == UNASSIGNED);
+        alone
+            .zip(labels.len() as u32..)
+            .for_each(|(label, own)| *label = own);
+        let count = renumber(&mut all).len();
+        let partition = Partition::aligned(all, count);
         (partition, self.isolated().into_iter().collect())
     }
 
@@ -216,6 +222,20 @@ impl Backbone {
         let nodes: Vec<u32> = edgeless.map(|c| self.members.get(c)[0]).collect();
         (!nodes.is_empty()).then_some(Warning::IsolatedNodes { nodes })
     }
+}
+
+/// The weighted sum of the degrees in each of the `count` components.
+fn volumes(layers: &[Layer], component_of: &[u32], count: usize) -> Vec<f64> {
+    let mut volumes = vec![0.0; count];
+    let mut start = 0;
+    for run in component_of.chunk_by(PartialEq::eq) {
+        let nodes = start..start + run.len();
+        let volume =
+            |layer: &Layer| layer.weight * layer.degrees[nodes.clone()].iter().sum::<f64>();
+        volumes[run[0] as usize] += layers.iter().map(volume).sum::<f64>();
+        start = nodes.end;
+    }
+    volumes
 }
 
 /// That `share` of the volume of an average cluster.

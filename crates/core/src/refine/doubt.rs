@@ -1,7 +1,10 @@
 //! Whether labels leave enough doubt for the mean field to be worth its sweeps.
 
+use std::ops::Range;
+
 use super::multilevel::Level;
 use crate::graph::{Accumulator, Csr};
+use crate::kernel::{map_chunks, prefetch};
 use crate::random::derive_seed;
 
 /// Where borders are thin, a node with less of its weight outside its cluster stays there.
@@ -24,8 +27,7 @@ pub(super) fn can_move(level: &Level, labels: &[u32]) -> bool {
 
 /// Whether next to no node of a large graph has a rival for its cluster, however many edges stray.
 pub(super) fn is_settled(graph: &Csr<f32>, labels: &[u32], k: usize) -> bool {
-    let mut links = Accumulator::new(k);
-    let is_contested = |&node: &usize| {
+    let is_contested = |links: &mut Accumulator, node: usize| {
         links.extend(
             graph
                 .row(node)
@@ -38,8 +40,24 @@ pub(super) fn is_settled(graph: &Csr<f32>, labels: &[u32], k: usize) -> bool {
         });
         rival > RIVAL * own
     };
-    let sample = (0..SAMPLE as u64).map(|at| derive_seed(0, at) as usize % labels.len());
-    labels.len() > SAMPLE && sample.filter(is_contested).nth(MOST_CONTESTED).is_none()
+    let node = |at: usize| derive_seed(0, at as u64) as usize % labels.len();
+    let contested = |part: Range<usize>| {
+        let mut links = Accumulator::new(k);
+        let found = part.filter(|&at| {
+            graph.prefetch_row(node(at + 4));
+            graph
+                .columns_of(node(at + 1))
+                .iter()
+                .for_each(|&j| prefetch(labels, j as usize));
+            is_contested(&mut links, node(at))
+        });
+        found.take(MOST_CONTESTED + 1).count()
+    };
+    labels.len() > SAMPLE
+        && map_chunks(SAMPLE, SAMPLE / 8, contested)
+            .iter()
+            .sum::<usize>()
+            <= MOST_CONTESTED
 }
 
 #[test]

@@ -5,11 +5,11 @@
 //! altogether. One panel of eigenvectors shows them at a fraction of the cost.
 
 use super::starts::{Trust, embedding_goal, wide_start};
-use super::{Evidence, Layer, Refinement};
+use super::{Communities, Evidence, Layer, Refinement};
 use crate::Result;
 use crate::eigen::{Eigensolver, Ritz};
 use crate::graph::Csr;
-use crate::kernel::{CHUNK, LANES, map_chunks};
+use crate::kernel::{CHUNK, LANES, map_chunks, prefetch_all};
 use crate::methods::REGULARIZATION;
 use crate::operator::regularized_adjacency;
 use crate::random::derive_seed;
@@ -29,11 +29,11 @@ const SAMPLED_ROWS: u64 = 1000;
 
 impl Refinement<'_> {
     /// Returns labels and their number, if a few eigenvalues stand clear and all others are noise.
-    pub(super) fn large_communities(self, graph: &Csr) -> Result<Option<(Vec<u32>, usize)>> {
+    pub(super) fn large_communities(self, layer: &Layer) -> Result<Option<Communities>> {
+        let graph = &layer.graph;
         if !has_few_triangles(graph) {
             return Ok(None);
         }
-        let layer = Layer::new(graph.clone());
         let tau = REGULARIZATION * layer.mean_linked_degree();
         let operator = regularized_adjacency(graph, &layer.degrees, tau);
         let (solver, goal) = (
@@ -41,7 +41,7 @@ impl Refinement<'_> {
             embedding_goal(2, graph.row_count()),
         );
         let ritz: Ritz<f32> = solver.iterate(&operator, goal, None, self.monitor)?;
-        let deviation = spectral_deviation(&layer, tau);
+        let deviation = spectral_deviation(layer, tau);
         let noise = BULK_EDGE * deviation;
         let k = ritz.values.iter().filter(|&&value| value > noise).count();
         if !(2..LANES).contains(&k) || ritz.trust(k) != Trust::Sure {
@@ -50,9 +50,13 @@ impl Refinement<'_> {
         let labels = wide_start(&ritz, k, self.seed, self.monitor)?.1;
         // Small cliques stand clear too, and hide the communities behind them. And moves reach a
         // modularity of about that deviation in mere noise (Reichardt and Bornholdt 2006).
-        let evidence = Evidence::new(&[layer], &labels, k);
+        let evidence = Evidence::new(std::slice::from_ref(layer), &labels, k);
         let is_sound = evidence.modularity(1.0) > deviation && is_spread(&ritz, k);
-        Ok(is_sound.then_some((labels, k)))
+        Ok(is_sound.then_some(Communities {
+            labels,
+            count: k,
+            evidence: Some(evidence),
+        }))
     }
 }
 
@@ -92,10 +96,10 @@ fn has_few_triangles(graph: &Csr) -> bool {
     let (mut found, mut expected, mut work) = (0, 0.0, 0);
     let mut is_neighbor = vec![false; graph.row_count()];
     for u in sample(graph, graph.row_count() as u64) {
-        graph
-            .columns_of(u)
-            .iter()
-            .for_each(|&v| is_neighbor[v as usize] = true);
+        for &v in graph.columns_of(u) {
+            is_neighbor[v as usize] = true;
+            prefetch_all(graph.columns_of(v as usize));
+        }
         for &v in graph.columns_of(u) {
             let onward = graph.columns_of(v as usize);
             found += onward.iter().filter(|&&w| is_neighbor[w as usize]).count();

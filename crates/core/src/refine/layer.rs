@@ -36,7 +36,7 @@ pub struct Layer {
     /// The magnitudes. Refinement needs them without loops.
     pub graph: Csr,
     /// Its row sums.
-    pub degrees: Arc<[f64]>,
+    pub degrees: Arc<Vec<f64>>,
     /// What its edges mean.
     pub sign: Sign,
     /// How much it counts; 1 on average.

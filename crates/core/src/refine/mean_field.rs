@@ -12,7 +12,7 @@ use super::doubt::is_settled;
 use super::{Layer, Sign};
 use crate::fit::{Monitor, Stage, report};
 use crate::graph::Csr;
-use crate::kernel::{Block, CHUNK, Lanes, Row, SmallMatrix, Update, into_rows};
+use crate::kernel::{Block, CHUNK, LANES, Lanes, Row, SmallMatrix, Update, into_rows};
 use crate::{Result, vectorized};
 
 const MAX_SWEEPS: usize = 50;
@@ -212,10 +212,15 @@ impl State {
     fn new(model: &MeanField, start: &[u32], k: usize) -> Self {
         let mut probabilities = Block::zeros(start.len(), k);
         let mut sizes = Array1::<f64>::zeros(k);
-        for (node, &label) in start.iter().enumerate() {
-            *probabilities.get_mut(node, label as usize) = 1.0;
-            sizes[label as usize] += 1.0;
-        }
+        start.iter().for_each(|&label| sizes[label as usize] += 1.0);
+        let chunks = probabilities.chunks_mut().into_par_iter();
+        chunks
+            .zip(start.par_chunks(CHUNK))
+            .for_each(|(mut panels, labels)| {
+                for (at, &label) in labels.iter().enumerate() {
+                    panels[label as usize / LANES][at].0[label as usize % LANES] = 1.0;
+                }
+            });
         let prior = into_rows(
             if model.signed {
                 Array1::zeros(k)

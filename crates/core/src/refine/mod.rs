@@ -34,6 +34,13 @@ const MEAN_FIELD_CLUSTERS: usize = 128;
 /// The most cycles in a search; it usually ends by itself after one to three.
 const MAX_CYCLES: usize = 10;
 
+/// Labels below `count`, and what they amount to on the sum of the layers if that is known.
+struct Communities {
+    labels: Vec<u32>,
+    count: usize,
+    evidence: Option<Evidence>,
+}
+
 /// The settings of one refinement.
 #[derive(Clone, Copy)]
 pub struct Refinement<'a> {
@@ -61,34 +68,38 @@ impl Refinement<'_> {
             report(self.monitor, Stage::Preparation, 0)?;
             let backbone = Backbone::linked(self.layers);
             let layers = backbone.restrict_layers(self.layers);
-            let graph = Layer::sum(&layers);
+            let sum = match &layers[..] {
+                [only] => only.clone(),
+                _ => Layer::new(Layer::sum(&layers)),
+            };
             let is_plain = resolution == 1.0 && backbone.is_small_world(2);
             let large = is_plain
-                .then(|| self.large_communities(&graph))
+                .then(|| self.large_communities(&sum))
                 .transpose()?
                 .flatten();
             let search = || {
-                self.engine(0)
-                    .communities(&Level::new(&graph), resolution, MAX_CYCLES)
+                let level = Level::new(&sum.graph);
+                let (labels, count) = self.engine(0).communities(&level, resolution, MAX_CYCLES)?;
+                Ok(Communities {
+                    labels,
+                    count,
+                    evidence: None,
+                })
             };
-            let (mut labels, count) = large.map_or_else(search, Ok)?;
-            let weigh = |labels: &[u32], count: usize| Evidence::new(&layers, labels, count);
-            let evidence = if (2..=MEAN_FIELD_CLUSTERS).contains(&count) && !is_dense(&layers) {
+            let Communities {
+                mut labels,
+                mut count,
+                mut evidence,
+            } = large.map_or_else(search, Ok)?;
+            if (2..=MEAN_FIELD_CLUSTERS).contains(&count) && !is_dense(&layers) {
                 let refined = MeanField::new(&layers).refine(&labels, count, self.monitor)?;
-                // A cluster has seldom fallen apart, and finding out takes only one thread.
-                let ((parts, found), evidence) = rayon::join(
-                    || connected_parts(&graph, &refined),
-                    || weigh(&refined, count),
-                );
-                labels = parts;
-                if found == count {
-                    evidence
-                } else {
-                    weigh(&labels, found)
-                }
-            } else {
-                weigh(&labels, count)
-            };
+                let parts = connected_parts(&sum.graph, &refined);
+                evidence = evidence.filter(|_| parts.0 == labels);
+                (labels, count) = parts;
+            }
+            let evidence = evidence
+                .filter(|_| layers.len() == 1)
+                .unwrap_or_else(|| Evidence::new(&layers, &labels, count));
             let (partition, warnings) = backbone.complete_with_singletons(&labels);
             let objective = Some(evidence.modularity(resolution));
             let mut diagnostics = Diagnostics {

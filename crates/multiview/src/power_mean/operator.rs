@@ -43,16 +43,27 @@ impl Term {
 #[derive(Debug)]
 pub(super) struct MeanOperator<'a> {
     terms: &'a [Term],
-    polynomials: Vec<Polynomial>,
+    form: Form,
     bounds: (f64, f64),
+}
+
+#[derive(Debug)]
+enum Form {
+    /// At `p = 1`, `g` is the identity and the sum is one sparse matrix.
+    Average(ScaledMatrix),
+    /// One for each term.
+    Polynomials(Vec<Polynomial>),
 }
 
 impl<'a> MeanOperator<'a> {
     /// Returns `None` if a layer needs too high a degree.
     pub(super) fn new(terms: &'a [Term], gain: Gain, error: f64) -> Option<Self> {
-        let fit = |term: &Term| match gain.power {
-            1.0 => Some(Polynomial::identity()),
-            _ => Polynomial::fit(|s| gain.at(s), term.radius, error * term.radius),
+        let fit = |term: &Term| Polynomial::fit(|s| gain.at(s), term.radius, error * term.radius);
+        let form = match gain.power {
+            1.0 => Form::Average(ScaledMatrix::sum(
+                terms.iter().map(|term| (term.weight, &term.matrix)),
+            )),
+            _ => Form::Polynomials(terms.iter().map(fit).collect::<Option<_>>()?),
         };
         let end = |side: f64| {
             terms
@@ -64,7 +75,7 @@ impl<'a> MeanOperator<'a> {
         };
         Some(Self {
             terms,
-            polynomials: terms.iter().map(fit).collect::<Option<_>>()?,
+            form,
             bounds: (end(-1.0), end(1.0)),
         })
     }
@@ -76,8 +87,12 @@ impl Operator for MeanOperator<'_> {
     }
 
     fn apply<T: Real>(&self, x: &Panel<T>, y: &mut Panel<T>, step: Step, scratch: &mut Scratch<T>) {
+        let polynomials = match &self.form {
+            Form::Average(matrix) => return matrix.apply(x, y, step, scratch),
+            Form::Polynomials(polynomials) => polynomials,
+        };
         let mut rest = step;
-        for (term, polynomial) in self.terms.iter().zip(&self.polynomials) {
+        for (term, polynomial) in self.terms.iter().zip(polynomials) {
             polynomial.apply(
                 &term.matrix,
                 x,

@@ -154,6 +154,7 @@ impl Operator for ScaledSimilarity {
             keep: 1.0,
             diagonal: Some(&diagonal),
             terms: &[(step.beta, x)],
+            ..Update::PLAIN
         };
         self.pairs.multiply(x, y, update);
         if let Some(constant) = &self.constant {

@@ -108,7 +108,11 @@ impl Channel {
 fn a_sample_gives_the_floor_and_the_weight_of_all_rows() {
     let planted = partita_core::generate::Planted::new(40_000, 8).mixing(0.5);
     let (graph, truth) = planted.degree(16.0).graph().unwrap();
-    let channel = Channel::new(graph.csr(), truth.labels(), 8);
+    let channel = Channel::new(
+        &super::Relation::new(graph.csr().clone()),
+        truth.labels(),
+        8,
+    );
     let (floor, weight) = channel.calibrate_on(&Vec::from_iter(0..40_000), truth.labels());
     assert!(channel.floor == floor && floor > 0.0 && channel.weight != weight);
     approx::assert_relative_eq!(channel.weight, weight, max_relative = 0.03);

@@ -12,7 +12,7 @@ use partita_core::toolkit::{Block, CHUNK, Csr, Lanes, Update, into_rows, vectori
 use partita_core::{LANES, Row};
 use rayon::prelude::*;
 
-use super::Counts;
+use super::{Counts, Relation};
 
 /// `α` for each cluster.
 pub(super) const SMOOTHING: f64 = 0.3;
@@ -48,18 +48,21 @@ struct Batch {
 }
 
 impl Channel {
-    /// Learns the floor and the weight from `labels`, for damped `links`.
-    pub(super) fn new(links: &Csr, labels: &[u32], k: usize) -> Self {
+    /// Learns the floor and the weight from `labels`, for a relation with damped weights.
+    pub(super) fn new(
+        Relation {
+            links, transposed, ..
+        }: &Relation,
+        labels: &[u32],
+        k: usize,
+    ) -> Self {
         let alpha = SMOOTHING * k as f64;
-        let (counts, (single, degrees)) = rayon::join(
-            || Counts::new(links, labels, k),
-            || (links.rounded(), links.row_sums()),
-        );
+        let counts = Counts::new(transposed, labels, k);
         let size = |sum: f32| if sum > 0.0 { sum + alpha as f32 } else { 0.0 };
         let mut channel = Self {
             links: links.clone(),
-            single,
-            degrees,
+            single: links.rounded(),
+            degrees: links.row_sums(),
             sizes: counts.leaf_sums().into_iter().map(size).collect(),
             alpha: alpha as f32,
             counts,
@@ -80,7 +83,8 @@ impl Channel {
 
     fn batch(&self, rows: &[u32], labels: &[u32]) -> Batch {
         let (labels, degrees) = rows
-            .iter()
+            .par_iter()
+            .with_min_len(CHUNK)
             .map(|&i| (labels[i as usize], self.degrees[i as usize]))
             .unzip();
         Batch {
