@@ -117,3 +117,48 @@ fn finish<T: Real>(
         iterations: problem.rounds,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::eigen::Ritz;
+    use crate::fit::UNWATCHED;
+    use crate::generate::Planted;
+    use crate::kernel::{Panel, Real};
+    use crate::operator::{Operator, ScaledMatrix, Scratch, Step, regularized_adjacency};
+    use crate::refine::{Layer, embedding_goal};
+    use crate::{Eigensolver, Graph};
+
+    /// Never hears that a product may be rough.
+    struct Exact<'a>(&'a ScaledMatrix);
+
+    impl Operator for Exact<'_> {
+        fn dim(&self) -> usize {
+            self.0.dim()
+        }
+        fn apply<T: Real>(&self, x: &Panel<T>, y: &mut Panel<T>, step: Step, _: &mut Scratch<T>) {
+            self.0.apply(x, y, step, &mut Scratch::default());
+        }
+        fn bounds(&self) -> Option<(f64, f64)> {
+            self.0.bounds()
+        }
+    }
+
+    fn embed(operator: &impl Operator, k: usize) -> Ritz<f32> {
+        let goal = embedding_goal(k, operator.dim());
+        let solver = Eigensolver::new();
+        solver.iterate(operator, goal, None, UNWATCHED).unwrap()
+    }
+
+    #[test]
+    fn rough_products_find_the_same_values_even_that_of_one_clique() {
+        let n = 270_000;
+        let (graph, _) = Planted::new(n, 3).degree(9.0).mixing(0.1).graph().unwrap();
+        let clique = (0..40).flat_map(|u| (0..u).map(move |v| (u, v, 1.0)));
+        let layer = Layer::of(&Graph::from_edges(n, graph.edges().chain(clique)).unwrap());
+        let matrix = regularized_adjacency(&layer.graph, &layer.degrees, 1.0);
+        let (rough, exact) = (embed(&matrix, 4), embed(&Exact(&matrix), 4));
+        assert!(rough.converged && rough.iterations == exact.iterations);
+        assert!(rough.values != exact.values && exact.values[3] > 0.7);
+        approx::assert_abs_diff_eq!(rough.values[..4], exact.values[..4], epsilon = 1e-3);
+    }
+}

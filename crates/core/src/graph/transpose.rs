@@ -60,3 +60,18 @@ impl<T: Real> Entries<T> for Transposed<'_, T> {
         }
     }
 }
+
+#[test]
+fn equal_values_are_shared_until_one_side_changes() {
+    let matrix = Csr::from_parts(3, vec![0, 2, 3], vec![0, 2, 0], vec![2.0; 3]);
+    let mut transposed = matrix.transpose();
+    assert!(
+        transposed
+            .entries()
+            .eq([(0, 0, 2.0), (0, 1, 2.0), (2, 0, 2.0)])
+    );
+    assert!(std::ptr::eq(transposed.values(), matrix.values()));
+    transposed.values_mut()[1] = 5.0;
+    assert_eq!(matrix.values(), [2.0; 3]);
+    assert_eq!(transposed.transpose().values(), [2.0, 2.0, 5.0]);
+}

@@ -24,6 +24,9 @@ pub trait Operator: Sync {
 
     /// Sets `y ← alpha·Op·x + beta·x + gamma·y`. The map must be exactly linear, so an inner
     /// iteration needs a fixed number of steps.
+    ///
+    /// A large [`ScaledMatrix`] that is handed `scratch` may be off by 3% in a solve's first steps.
+    /// An operator that amplifies such errors should hand it a `Scratch` of its own.
     fn apply<T: Real>(&self, x: &Panel<T>, y: &mut Panel<T>, step: Step, scratch: &mut Scratch<T>);
 
     /// An interval that is certain to hold every eigenvalue. Without one the solver estimates it,

@@ -91,7 +91,8 @@ impl ScaledMatrix {
     }
 
     /// The weighted sum of matrices of one shape and without diagonals, whose entries should be at
-    /// most about 1. It multiplies in one pass, where they would take one each.
+    /// most about 1. It multiplies in one pass, where they would take one each, but cannot be
+    /// written out.
     #[doc(hidden)]
     pub fn sum<'a>(terms: impl Iterator<Item = (f64, &'a Self)>) -> Self {
         let parts = terms.flat_map(|(weight, matrix)| {

@@ -28,7 +28,7 @@ const LEAST_SPREAD: f64 = 0.02;
 const SAMPLED_ROWS: u64 = 1000;
 
 impl Refinement<'_> {
-    /// Returns labels and their number, if a few eigenvalues stand clear and all others are noise.
+    /// Returns the communities, if a few eigenvalues stand clear and all others are noise.
     pub(super) fn large_communities(self, layer: &Layer) -> Result<Option<Communities>> {
         let graph = &layer.graph;
         if !has_few_triangles(graph) {
