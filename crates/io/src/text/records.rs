@@ -188,7 +188,7 @@ impl<'a> Records<'a> {
     #[inline(always)]
     fn ends(&self) -> (bool, [u8; 2]) {
         match self.delimiter {
-            Delimiter::Blanks => (true, [b' ', b'\t']),
+            Delimiter::Blanks => (true, *b" \t"),
             Delimiter::Byte(byte) => (false, [byte; 2]),
         }
     }
