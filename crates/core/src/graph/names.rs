@@ -1,5 +1,6 @@
 //! Names for nodes, kept beside the graph so that algorithms see only indices.
 
+use core::fmt::NumBuffer;
 use std::fmt;
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -47,13 +48,13 @@ impl NodeNames {
     /// Names nodes by the given numbers.
     #[doc(hidden)]
     pub fn of_numbers(numbers: impl Iterator<Item = usize>) -> Self {
-        let (mut all, mut digits) = (Self::default(), itoa::Buffer::new());
+        let (mut all, mut digits) = (Self::default(), NumBuffer::new());
         let count = numbers.size_hint().0;
         (all.text, all.ends) = (
-            String::with_capacity(count * digits.format(count).len()),
+            String::with_capacity(count * count.format_into(&mut digits).len()),
             reserved(count),
         );
-        numbers.for_each(|number| all.push(digits.format(number)));
+        numbers.for_each(|number| all.push(number.format_into(&mut digits)));
         all
     }
 

@@ -66,7 +66,9 @@ fn steps<T: Real>(x: &[Row<T>]) -> Option<[f64; LANES]> {
             *step = peak.sqrt() / LEVELS;
             // Rounding errors are spread evenly over one step.
             let error = (x.len() as f64 / 12.0 / sum).sqrt() * *step;
-            (error <= COARSE_ERROR).then_some(())?;
+            if error > COARSE_ERROR || error.is_nan() {
+                return None;
+            }
         }
     }
     Some(steps)

@@ -155,7 +155,7 @@ fn three_relations_can_leave_a_gap_which_is_reported() {
         1e-8,
     );
     let warnings = Cgbc::paper(2).fit(&star).unwrap().diagnostics.warnings;
-    assert!(matches!(warnings[..], [Warning::DualityGap { .. }]));
+    std::assert_matches!(warnings[..], [Warning::DualityGap { .. }]);
 }
 
 #[test]

@@ -113,14 +113,14 @@ fn tiny_gaps_are_resolved_or_reported() {
         .unwrap();
     assert!(!short.converged);
     let warnings = short.diagnostics().warnings;
-    assert!(matches!(
+    std::assert_matches!(
         warnings[..],
         [Warning::NotConverged {
             stage: Stage::Eigenvectors,
             iterations: 2,
             ..
         }]
-    ));
+    );
 }
 
 #[test]

@@ -56,10 +56,10 @@ fn obeys_the_contract<I: Input, P: Partitioner<I, Output: Output>>(
         .into_iter()
         .filter(|_| count == Count::Given)
     {
-        assert!(matches!(
+        std::assert_matches!(
             method(k).fit(&input),
             Err(Error::InvalidParameter { name: "k", .. })
-        ));
+        );
     }
 }
 
@@ -318,9 +318,9 @@ fn a_solver_that_stops_short_says_so() {
     for method in methods {
         let diagnostics = method.fit(&path(1000).graph()).unwrap().diagnostics;
         assert!(!diagnostics.converged);
-        assert!(matches!(
+        std::assert_matches!(
             diagnostics.warnings[0],
             Warning::NotConverged { iterations: 1, .. }
-        ));
+        );
     }
 }
