@@ -20,6 +20,13 @@ const MAX_SWEEPS: usize = 50;
 /// Sweeps end when the mean of each node's largest change falls below this.
 const TOLERANCE: f64 = 1e-3;
 
+/// The share of the way to their update that probabilities move. All move at once, so whole steps
+/// can swing for ever. The bold one saves a third of the sweeps, and is taken until an update grows.
+const CAREFUL_STEP: f32 = 0.5;
+const BOLD_STEP: f32 = 0.8;
+/// A smaller probability counts as 0, or its products would become slow subnormal numbers.
+const NEGLIGIBLE: f32 = 1e-15;
+
 /// Pulls the rate of a pair of clusters with few expected edges towards one rate for inside and
 /// one for between. Without it, small clusters drift into roles.
 const PRIOR_EDGES: f64 = 30.0;
@@ -97,11 +104,15 @@ impl MeanField {
             return Ok(start.to_vec());
         }
         let mut state = State::new(self, start, k);
+        let (mut previous, mut shrinking, mut step) = (f64::INFINITY, true, CAREFUL_STEP);
         for sweep in 0..MAX_SWEEPS {
             report(monitor, Stage::Refinement, sweep)?;
-            if self.sweep(&mut state) < TOLERANCE {
+            let change = self.sweep(&mut state, step);
+            if change < TOLERANCE {
                 break;
             }
+            shrinking &= change < std::mem::replace(&mut previous, change);
+            step = if shrinking { BOLD_STEP } else { CAREFUL_STEP };
         }
         let mut labels = state.probabilities.argmax_rows();
         loop {
@@ -118,7 +129,7 @@ impl MeanField {
         }
     }
 
-    /// Moves the probabilities half way to their update, and returns the size of that update.
+    /// Moves the probabilities by a `step` to their update, and returns the size of that update.
     fn sweep(
         &self,
         State {
@@ -126,6 +137,7 @@ impl MeanField {
             neighborhoods,
             prior,
         }: &mut State,
+        step: f32,
     ) -> f64 {
         let terms =
             self.layers
@@ -168,7 +180,13 @@ impl MeanField {
                             .add_product(simd, |p| &z.panels()[p][nodes.clone()], q, scores);
                     }
                 }
-                change += blend_softmax(simd, &mut scores, &mut chunk, start..start + nodes.len());
+                change += blend_softmax(
+                    simd,
+                    &mut scores,
+                    &mut chunk,
+                    start..start + nodes.len(),
+                    step,
+                );
             });
             f64::from(change)
         };
@@ -242,7 +260,7 @@ impl State {
     }
 }
 
-/// Averages the probabilities of `rows` with the softmax of their scores. Returns the sum of each
+/// Moves the probabilities of `rows` by a `step` to the softmax of their scores. Returns the sum of each
 /// row's largest difference between the two.
 ///
 /// Each loop runs over all rows, so that their long chains of dependent steps overlap.
@@ -252,12 +270,13 @@ fn blend_softmax<S: Simd>(
     scores: &mut [[Row<f32>; STRIP]],
     probabilities: &mut [&mut [Row<f32>]],
     rows: std::ops::Range<usize>,
+    step: f32,
 ) -> f32 {
     // Less than e⁻⁴⁰ counts as 0.
-    let (zero, floor, half) = (
+    let (zero, floor, step) = (
         Lanes::zero(simd),
         Lanes::splat(simd, -40.0),
-        Lanes::splat(simd, 0.5),
+        Lanes::splat(simd, step),
     );
     let count = rows.len().min(STRIP);
     let mut per_row = [0.0; STRIP];
@@ -288,7 +307,10 @@ fn blend_softmax<S: Simd>(
             let old = Lanes::load(simd, &panel[rows.start + r]);
             let new = zero.add_scaled(per_row[r], &scores[r]);
             largest = largest.max((new - old).max(old - new));
-            panel[rows.start + r] = ((old + new) * half).row();
+            let moved = (new - old).mul_add(step, old);
+            panel[rows.start + r] = moved
+                .if_less(Lanes::splat(simd, NEGLIGIBLE), zero, moved)
+                .row();
         }
         change += largest.largest();
     }
@@ -306,7 +328,7 @@ mod tests {
     fn one_sweep(layers: &[Layer], start: &[u32], k: usize) -> Array2<f64> {
         let model = MeanField::new(layers);
         let mut state = State::new(&model, start, k);
-        model.sweep(&mut state);
+        model.sweep(&mut state, CAREFUL_STEP);
         state.probabilities.to_array(k)
     }
 
@@ -323,6 +345,22 @@ mod tests {
             0.1620074350,
         ];
         assert_abs_diff_eq!(p.column(0).to_vec()[..], golden[..], epsilon = 1e-6);
+    }
+
+    #[test]
+    fn bold_steps_end_where_careful_ones_do() {
+        let planted = crate::generate::Planted::new(3000, 4)
+            .degree(8.0)
+            .mixing(0.35);
+        let (graph, truth) = planted.graph().unwrap();
+        let spoil = |(node, &label): (u32, &u32)| if node % 3 == 0 { node % 4 } else { label };
+        let start = Vec::from_iter((0..).zip(truth.labels()).map(spoil));
+        let model = MeanField::new(&[Layer::of(&graph)]);
+        let mut state = State::new(&model, &start, 4);
+        assert!((0..200).any(|_| model.sweep(&mut state, CAREFUL_STEP) < 1e-5));
+        let bold = model.refine(&start, 4, crate::fit::UNWATCHED).unwrap();
+        let careful = state.probabilities.argmax_rows();
+        assert!(bold.iter().zip(careful).filter(|(a, b)| *a != b).count() <= 6);
     }
 
     #[test]
