@@ -21,9 +21,11 @@ const MAX_SWEEPS: usize = 50;
 const TOLERANCE: f64 = 1e-3;
 
 /// The share of the way to their update that probabilities move. All move at once, so whole steps
-/// can swing for ever. The bold one saves a third of the sweeps, and is taken until an update grows.
+/// can swing for ever. The bold one saves a quarter of the sweeps, and is taken until an update grows.
 const CAREFUL_STEP: f32 = 0.5;
 const BOLD_STEP: f32 = 0.8;
+/// Neighbours that swap clusters, as on a grid, settle within this many careful steps.
+const CAREFUL_SWEEPS: usize = 3;
 /// A smaller probability counts as 0, or its products would become slow subnormal numbers.
 const NEGLIGIBLE: f32 = 1e-15;
 
@@ -112,7 +114,8 @@ impl MeanField {
                 break;
             }
             shrinking &= change < std::mem::replace(&mut previous, change);
-            step = if shrinking { BOLD_STEP } else { CAREFUL_STEP };
+            let is_bold = shrinking && sweep + 1 >= CAREFUL_SWEEPS;
+            step = if is_bold { BOLD_STEP } else { CAREFUL_STEP };
         }
         let mut labels = state.probabilities.argmax_rows();
         loop {
