@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use partita_benches::{Inputs, JOBS, Job, SHAPES};
 
 /// A job is repeated until it has taken this long, and cancelled after the second limit.
-const LIMITS: [Duration; 2] = [Duration::from_millis(700), Duration::from_secs(20)];
+const LIMITS: [Duration; 2] = [Duration::from_millis(700), Duration::from_secs(60)];
 /// The first run on a large input also waits for the system to find its memory.
 const LEAST_RUNS: usize = 3;
 
