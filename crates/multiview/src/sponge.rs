@@ -109,7 +109,7 @@ impl Operator for Pencil {
         self.a.multiply(1.0, &inner, &[], 0.0, &mut outer);
         self.inverse_root
             .apply(&self.t, &outer, y, Step { beta: 0.0, ..step }, scratch);
-        y.combine(step.beta, x, 1.0);
+        y.combine([(step.beta, x)], 1.0);
         scratch.give(inner);
         scratch.give(outer);
     }

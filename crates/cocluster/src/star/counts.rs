@@ -1,7 +1,9 @@
 //! The weight between each leaf and each cluster of the centre.
 
-use partita_core::ndarray::{Array2, Axis};
-use partita_core::toolkit::{Block, CHUNK, Csr, Lanes, UNASSIGNED, prefetch, vectorized, zeroed};
+use std::ops::Range;
+
+use partita_core::ndarray::{Array2, Axis, aview1};
+use partita_core::toolkit::{Block, CHUNK, Csr, Lanes, UNASSIGNED, vectorized, zeroed};
 use partita_core::{KMeans, LANES, Monitor, Result, Row};
 use rayon::prelude::*;
 
@@ -13,6 +15,13 @@ const FLOOR: f64 = 1e-30;
 
 /// Where a relation touches one cluster only, nothing is beyond chance, and the weight itself decides.
 const TIE_BREAK: f64 = 1e-5;
+
+/// A row that changes its cluster.
+pub(super) struct Move {
+    pub(super) row: usize,
+    pub(super) from: usize,
+    pub(super) to: usize,
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Counts {
@@ -26,10 +35,10 @@ impl Counts {
     /// Counts the edges of `by_leaf`, which has a row for each leaf.
     pub(crate) fn new(by_leaf: &Csr, labels: &[u32], k: usize) -> Self {
         let mut cells = Block::zeros(by_leaf.row_count(), k);
-        let count_chunk = |(chunk, mut panels): (usize, Vec<&mut [Row<f32>]>)| {
+        let count_chunk = |(leaves, mut panels): (&Range<usize>, Vec<&mut [Row<f32>]>)| {
             let mut totals = vec![0.0; k];
-            for at in 0..panels[0].len() {
-                for (row, weight) in by_leaf.row_requesting(chunk * CHUNK + at, labels) {
+            for (at, leaf) in leaves.clone().enumerate() {
+                for (row, weight) in by_leaf.row_requesting(leaf, labels) {
                     let cluster = labels[row as usize] as usize;
                     panels[cluster / LANES][at].0[cluster % LANES] += weight.max(FLOOR) as f32;
                     totals[cluster] += weight;
@@ -37,7 +46,10 @@ impl Counts {
             }
             totals
         };
-        let chunks = cells.chunks_mut().into_par_iter().enumerate();
+        let ranges = by_leaf.work_ranges();
+        let chunks = ranges
+            .par_iter()
+            .zip(cells.split_mut(ranges.iter().map(Range::len)));
         let parts: Vec<Vec<f64>> = chunks.map(count_chunk).collect();
         let total = |cluster: usize| parts.iter().map(|part| part[cluster]).sum();
         Self {
@@ -46,17 +58,35 @@ impl Counts {
         }
     }
 
-    /// Adds `sign` times the edges of `row` to `cluster`.
-    pub(super) fn add(&mut self, links: &Csr, row: usize, cluster: u32, sign: f64) {
-        let mut sum = 0.0;
-        let (panel, lane) = self.cells.column_mut(cluster as usize);
-        for (at, (leaf, weight)) in links.span(row).zip(links.row(row)) {
-            prefetch(panel, links.column_ahead(at));
-            let cell = &mut panel[leaf as usize].0[lane];
-            *cell = (*cell + (sign * weight.max(FLOOR)) as f32).max(0.0);
-            sum += weight;
+    /// Moves the edges of some rows of `links` to other clusters. Each thread takes a share of the
+    /// leaves, by the entries of `by_leaf`.
+    pub(super) fn apply(&mut self, links: &Csr, by_leaf: &Csr, moves: &[Move]) {
+        let ranges = by_leaf.work_ranges();
+        let shares = ranges.chunks(ranges.len().div_ceil(rayon::current_num_threads()));
+        let shares = Vec::from_iter(shares.map(|share| share[0].start..share[share.len() - 1].end));
+        let parts = self.cells.split_mut(shares.iter().map(Range::len));
+        shares
+            .par_iter()
+            .zip(parts)
+            .for_each(|(leaves, mut panels)| {
+                for &Move { row, from, to } in moves {
+                    let (columns, weights) = (links.columns_of(row), links.values_of(row));
+                    debug_assert!(columns.is_sorted());
+                    let place = |leaf: usize| columns.partition_point(|&j| (j as usize) < leaf);
+                    for at in place(leaves.start)..place(leaves.end) {
+                        let leaf = columns[at] as usize - leaves.start;
+                        let weight = weights[at].max(FLOOR) as f32;
+                        let cell = &mut panels[from / LANES][leaf].0[from % LANES];
+                        *cell = (*cell - weight).max(0.0);
+                        panels[to / LANES][leaf].0[to % LANES] += weight;
+                    }
+                }
+            });
+        for &Move { row, from, to } in moves {
+            let degree = aview1(links.values_of(row)).sum();
+            self.totals[from] -= degree;
+            self.totals[to] += degree;
         }
-        self.totals[cluster as usize] += sign * sum;
     }
 
     /// The sum of each row.

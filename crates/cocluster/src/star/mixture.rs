@@ -9,6 +9,7 @@ use rayon::prelude::*;
 
 use super::Relation;
 use super::channel::Channel;
+use super::counts::Move;
 
 /// No objective is certain to rise and a few rows may swap for ever, so reaching this is normal.
 const MAX_SWEEPS: usize = 12;
@@ -71,7 +72,11 @@ impl Mixture {
             let leads = self.leads(rows);
             let moves = (0..rows.len()).filter(|&at| leads[at] < -LEAST_GAIN);
             let moves = moves
-                .map(|at| (rows[at] as usize, self.scores.argmax(at)))
+                .map(|at| Move {
+                    row: rows[at] as usize,
+                    from: self.labels[rows[at] as usize] as usize,
+                    to: self.scores.argmax(at) as usize,
+                })
                 .collect();
             let moved = self.apply_moves(moves);
             let settled = moved <= n / ROWS_PER_MOVER;
@@ -112,23 +117,17 @@ impl Mixture {
     }
 
     /// Moves each row to its cluster, unless its old one would be left empty. Returns how many did.
-    fn apply_moves(&mut self, mut moves: Vec<(usize, u32)>) -> usize {
+    fn apply_moves(&mut self, mut moves: Vec<Move>) -> usize {
         let mut staying = self.sizes.clone();
-        moves
-            .iter()
-            .for_each(|&(i, _)| staying[self.labels[i] as usize] -= 1);
-        moves.retain(|&(i, _)| staying[self.labels[i] as usize] > 0);
+        moves.iter().for_each(|step| staying[step.from] -= 1);
+        moves.retain(|step| staying[step.from] > 0);
         self.channels
             .par_iter_mut()
-            .for_each(|Channel { counts, links, .. }| {
-                for &(i, new) in &moves {
-                    counts.add(links, i, self.labels[i], -1.0);
-                    counts.add(links, i, new, 1.0);
-                }
-            });
-        for &(i, new) in &moves {
-            self.sizes[std::mem::replace(&mut self.labels[i], new) as usize] -= 1;
-            self.sizes[new as usize] += 1;
+            .for_each(|channel| channel.apply(&moves));
+        for &Move { row, from, to } in &moves {
+            self.labels[row] = to as u32;
+            self.sizes[from] -= 1;
+            self.sizes[to] += 1;
         }
         moves.len()
     }

@@ -44,7 +44,7 @@ pub(super) fn estimate(problem: &mut Problem<'_>) -> Result<(f64, f64)> {
         };
         problem.apply(&x, &mut y, step)?;
         let diagonal = dot(&x, &y) / length;
-        y.combine(-diagonal / length, &x, 1.0);
+        y.combine([(-diagonal / length, &x)], 1.0);
         tridiagonal[[steps, steps]] = diagonal;
         if steps > 0 {
             (

@@ -17,7 +17,8 @@ pub struct Goal {
     pub end: End,
     /// What accurate means.
     pub stop: Stop,
-    /// After this many products per panel, no further round starts.
+    /// After this many products per panel, no further round starts. A spectrum like a random
+    /// graph's gets half as many again.
     pub budget: usize,
     /// Whether to give up at once when the budget is clearly too small.
     pub impatient: bool,

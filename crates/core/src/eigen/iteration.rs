@@ -1,6 +1,7 @@
 //! A solve from start to end: densely, or by rounds in one precision and then the other.
 
 use super::problem::Problem;
+use super::slack::Slack;
 use super::steering::{Ending, Hope, Steering};
 use super::subspace::Subspace;
 use super::{Goal, Ritz, bounds};
@@ -53,10 +54,16 @@ pub(super) fn solve(
         None => bounds::estimate(&mut problem)?,
     };
     let begin = |problem: &mut Problem<'_>, mut vectors: Block<f32>, hopeful: bool| {
+        let slack = if vectors.width() == 0 {
+            Slack::Random
+        } else {
+            Slack::STARTED
+        };
         vectors.randomize_from(vectors.width(), goal.width, problem.solver.seed);
-        problem.allow_rough(true);
+        problem.tolerate(slack.first());
         let mut subspace = Subspace::new(problem, vectors)?;
-        let mut steering = Steering::new(goal, problem, &mut subspace, [low, high], hopeful)?;
+        let mut steering =
+            Steering::new(goal, problem, &mut subspace, [low, high], hopeful, slack)?;
         steering.round(problem, &mut subspace)?;
         Ok::<_, crate::Error>((steering, subspace))
     };

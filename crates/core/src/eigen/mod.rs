@@ -6,6 +6,7 @@ mod dense;
 mod goal;
 mod iteration;
 mod problem;
+mod slack;
 mod steering;
 mod subspace;
 mod svd;

@@ -65,10 +65,9 @@ impl<'a> Problem<'a> {
         }
     }
 
-    /// Lets the next products in `f32` be off by [`COARSE_ERROR`](crate::kernel::COARSE_ERROR),
-    /// or no longer.
-    pub(super) fn allow_rough(&mut self, rough: bool) {
-        self.scratch.0.rough = rough;
+    /// Lets the next products in `f32` add this share of noise to the vectors that they multiply.
+    pub(super) fn tolerate(&mut self, noise: f64) {
+        self.scratch.0.tolerance = noise;
     }
 
     /// One product, after asking the monitor whether to go on.

@@ -1,10 +1,11 @@
 //! Steering the subspace iteration: which filter comes next, and when to stop.
 
 use super::problem::Problem;
+use super::slack::Slack;
 use super::subspace::{Filter, Subspace};
 use super::{Goal, Stop};
 use crate::Result;
-use crate::kernel::{COARSE_ERROR, LANES, Real};
+use crate::kernel::{LANES, Real};
 
 /// The degree of the first filter, which works from a guess of the cut.
 const FIRST_DEGREE: usize = 10;
@@ -95,6 +96,7 @@ impl Steering {
         subspace: &mut Subspace<f32>,
         [low, high]: [f64; 2],
         hopeful: bool,
+        slack: Slack,
     ) -> Result<Self> {
         let (mean, deviation) = subspace.moments();
         let cut = (mean + BULK_INSIDE * deviation)
@@ -121,6 +123,16 @@ impl Steering {
             (Hope::None, low)
         };
         let degrees_done = usize::from(tested);
+        // Weak clusters take long to rise out of such a bulk, and nothing else would find them.
+        let extra = if hope == Hope::None {
+            0
+        } else {
+            goal.budget / 2
+        };
+        let goal = Goal {
+            budget: goal.budget.saturating_add(extra),
+            ..goal
+        };
         let mut steering = Self {
             goal,
             filter: Filter {
@@ -128,7 +140,7 @@ impl Steering {
                 cut,
                 high,
                 degree: 0,
-                rough_degree: FIRST_DEGREE,
+                slack,
             },
             longest: 0,
             products: degrees_done,
@@ -236,7 +248,7 @@ impl Steering {
             // The end of the block is still noise, and the guess is the better cut.
             self.filter.cut = cut;
             if decisive < cut + NEAR * (cut - low) {
-                self.filter.rough_degree = FIRST_DEGREE;
+                self.filter.slack = Slack::STARTED;
                 self.filter.degree = self.safe_degree::<T>().min(FIRST_DEGREE);
                 return 0;
             }
@@ -254,18 +266,23 @@ impl Steering {
             self.filter.cut = above_low(self.filter.cut.min(decisive - clearance));
         }
         self.filter.degree = degree.min(self.safe_degree::<T>());
-        self.filter.rough_degree = self.rough_degree(subspace, decisive);
+        self.filter.slack = self.slack(subspace, decisive);
         enough
     }
 
-    /// The degree at which the wanted vectors' error falls to the noise of a rough product. Later
-    /// rounds have none, so that no operator can be held up by that noise.
-    fn rough_degree<T: Real>(&self, subspace: &Subspace<T>, decisive: f64) -> usize {
-        let error = root_mean_square(subspace.residuals[..self.goal.wanted].iter().copied());
+    /// Late rounds have none, so that no operator can be held up by noise.
+    fn slack<T: Real>(&self, subspace: &Subspace<T>, decisive: f64) -> Slack {
+        if self.products >= NOISY_PRODUCTS {
+            return Slack::NONE;
+        }
+        let residual = root_mean_square(subspace.residuals[..self.goal.wanted].iter().copied());
         // Noise is spread over the spectrum, most of which is damped.
-        let noise = COARSE_ERROR * (self.filter.cut - self.filter.low) / 2.0;
-        let degree = (error / noise).ln() / self.filter.rate(decisive);
-        (degree.ceil() as usize).min(NOISY_PRODUCTS.saturating_sub(self.products))
+        let unwanted = residual / ((self.filter.cut - self.filter.low) / 2.0);
+        Slack::Known {
+            unwanted,
+            rate: self.filter.rate(decisive),
+            enough: unwanted / self.progress(subspace).0,
+        }
     }
 
     pub(super) fn round<T: Real>(
@@ -274,6 +291,7 @@ impl Steering {
         subspace: &mut Subspace<T>,
     ) -> Result<()> {
         subspace.filter(problem, self.filter)?;
+        problem.tolerate(self.filter.slack.last());
         subspace.extract(problem, self.filter.high)?;
         problem.rounds += 1;
         self.products += self.filter.degree;

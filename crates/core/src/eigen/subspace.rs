@@ -3,6 +3,7 @@
 use ndarray::{Array1, Array2, Axis};
 
 use super::problem::Problem;
+use super::slack::{Slack, sampled_length};
 use crate::Result;
 use crate::kernel::{Block, Real, SmallMatrix};
 use crate::operator::Step;
@@ -28,8 +29,7 @@ pub(super) struct Filter {
     pub(super) cut: f64,
     pub(super) high: f64,
     pub(super) degree: usize,
-    /// The degrees up to this may be rough, since the later ones damp their noise.
-    pub(super) rough_degree: usize,
+    pub(super) slack: Slack,
 }
 
 impl Filter {
@@ -85,7 +85,7 @@ impl<T: Real> Subspace<T> {
             .iter_mut()
             .zip(self.image.panels())
         {
-            x.combine(1.0, y, self.shift - centre);
+            x.combine([(1.0, y)], self.shift - centre);
         }
         self.update_image(problem, self.shift)
     }
@@ -103,12 +103,17 @@ impl<T: Real> Subspace<T> {
             .iter_mut()
             .zip(self.image.panels_mut())
         {
+            let mut damped = sampled_length(x);
             // The image makes the first degree free.
-            y.combine(first / radius * (self.shift - centre), x, first / radius);
+            y.combine(
+                [(first / radius * (self.shift - centre), x)],
+                first / radius,
+            );
             std::mem::swap(x, y);
             let mut sigma = first;
             for degree in 2..=filter.degree {
-                problem.allow_rough(degree <= filter.rough_degree);
+                damped *= sigma;
+                problem.tolerate(filter.slack.at(degree - 1, || sampled_length(x) / damped));
                 let next = 1.0 / (2.0 / first - sigma);
                 let alpha = 2.0 * next / radius;
                 problem.apply(
@@ -130,7 +135,6 @@ impl<T: Real> Subspace<T> {
     /// The Rayleigh–Ritz step: rotates the block to the best eigenvectors that it spans.
     pub(super) fn extract(&mut self, problem: &mut Problem<'_>, shift: f64) -> Result<()> {
         let whitener = self.condition(problem)?;
-        problem.allow_rough(false);
         self.update_image(problem, shift)?;
         let projected = whitener
             .t()
@@ -185,6 +189,7 @@ impl<T: Real> Subspace<T> {
         if width > self.image.width() {
             self.image = Block::zeros(problem.dim, width);
         }
+        problem.tolerate(0.0);
         self.extract(problem, self.shift)
     }
 }

@@ -18,10 +18,16 @@ const LOOSE: f64 = 1e-3;
 pub trait RectangularOperator: Sync {
     /// The numbers of rows and columns of `B`.
     fn shape(&self) -> (usize, usize);
-    /// Sets `y ← scale·B·x`.
-    fn apply<T: Real>(&self, scale: f64, x: &Panel<T>, y: &mut Panel<T>);
+    /// Sets `y ← scale·B·x`. `scratch` is as for [`Operator::apply`].
+    fn apply<T: Real>(&self, scale: f64, x: &Panel<T>, y: &mut Panel<T>, scratch: &mut Scratch<T>);
     /// Sets `y ← scale·Bᵀ·x`.
-    fn apply_transposed<T: Real>(&self, scale: f64, x: &Panel<T>, y: &mut Panel<T>);
+    fn apply_transposed<T: Real>(
+        &self,
+        scale: f64,
+        x: &Panel<T>,
+        y: &mut Panel<T>,
+        scratch: &mut Scratch<T>,
+    );
     /// A number that is certain to be at least the largest singular value. A loose one costs time.
     fn norm_bound(&self) -> f64;
 }
@@ -41,11 +47,18 @@ impl RectangularOperator for TwoSided {
     fn shape(&self) -> (usize, usize) {
         self.forward.shape()
     }
-    fn apply<T: Real>(&self, scale: f64, x: &Panel<T>, y: &mut Panel<T>) {
-        self.forward.multiply(scale, x, &[], 0.0, y);
+    fn apply<T: Real>(&self, scale: f64, x: &Panel<T>, y: &mut Panel<T>, scratch: &mut Scratch<T>) {
+        self.forward.multiply_within(scratch, scale, x, &[], 0.0, y);
     }
-    fn apply_transposed<T: Real>(&self, scale: f64, x: &Panel<T>, y: &mut Panel<T>) {
-        self.backward.multiply(scale, x, &[], 0.0, y);
+    fn apply_transposed<T: Real>(
+        &self,
+        scale: f64,
+        x: &Panel<T>,
+        y: &mut Panel<T>,
+        scratch: &mut Scratch<T>,
+    ) {
+        self.backward
+            .multiply_within(scratch, scale, x, &[], 0.0, y);
     }
     fn norm_bound(&self) -> f64 {
         self.norm_bound
@@ -66,12 +79,18 @@ impl<B: RectangularOperator> Gram<'_, B> {
         self.0.shape().0.max(self.0.shape().1)
     }
 
-    fn half<T: Real>(&self, outward: bool, x: &Panel<T>, y: &mut Panel<T>) {
+    fn half<T: Real>(
+        &self,
+        outward: bool,
+        x: &Panel<T>,
+        y: &mut Panel<T>,
+        scratch: &mut Scratch<T>,
+    ) {
         let scale = self.0.norm_bound().max(f64::MIN_POSITIVE).recip();
         if outward == self.is_on_columns() {
-            self.0.apply(scale, x, y);
+            self.0.apply(scale, x, y, scratch);
         } else {
-            self.0.apply_transposed(scale, x, y);
+            self.0.apply_transposed(scale, x, y, scratch);
         }
     }
 
@@ -79,7 +98,7 @@ impl<B: RectangularOperator> Gram<'_, B> {
     pub fn across<T: Real>(&self, vectors: &Block<T>) -> Block<T> {
         let mut image = Block::zeros(self.other_dim(), vectors.width());
         for (x, y) in vectors.panels().iter().zip(image.panels_mut()) {
-            self.half(true, x, y);
+            self.half(true, x, y, &mut Scratch::default());
         }
         image
     }
@@ -92,10 +111,9 @@ impl<B: RectangularOperator> Operator for Gram<'_, B> {
 
     fn apply<T: Real>(&self, x: &Panel<T>, y: &mut Panel<T>, step: Step, scratch: &mut Scratch<T>) {
         let (mut far, mut back) = (scratch.take(self.other_dim()), scratch.take(self.dim()));
-        self.half(true, x, &mut far);
-        self.half(false, &far, &mut back);
-        y.combine(step.alpha, &back, step.gamma);
-        y.combine(step.beta, x, 1.0);
+        self.half(true, x, &mut far, scratch);
+        self.half(false, &far, &mut back, scratch);
+        y.combine([(step.alpha, &back), (step.beta, x)], step.gamma);
         scratch.give(far);
         scratch.give(back);
     }

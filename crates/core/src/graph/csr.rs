@@ -420,7 +420,10 @@ impl Csr {
 
     /// Scales magnitudes so that the largest is 1, after which sums cannot overflow.
     pub fn unit_scaled(&self) -> Self {
-        self.divided_by(self.largest())
+        match self.magnitudes() {
+            [1.0, 1.0] => self.clone(),
+            [_, largest] => self.divided_by(largest),
+        }
     }
 }
 

@@ -132,6 +132,8 @@ pub(super) fn scatter<T: Real>(
         offsets[1..].par_chunks_mut(height),
     )
         .into_par_iter()
+        // Where frequent columns come first, as words do, a few bins hold most of the work.
+        .with_max_len(1)
         .for_each_init(Default::default, |scratch, (bin, &first, ends)| {
             bin.sort(first, ends, scratch)
         });

@@ -4,7 +4,7 @@ use ndarray::{Array2, ArrayView2};
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::{CHUNK, LANES, Lanes, Panel, Real, Row, map_chunks, tile, zeroed};
+use super::{CHUNK, LANES, Lanes, Panel, Real, Row, map_chunks, split_by, tile, zeroed};
 use crate::vectorized;
 
 /// Rows of a dense product that stay in the first-level cache together.
@@ -129,12 +129,6 @@ impl<T: Real> Block<T> {
         (&self.panels[column / LANES], column % LANES)
     }
 
-    /// As [`column`](Self::column), to be changed.
-    #[inline]
-    pub fn column_mut(&mut self, column: usize) -> (&mut [Row<T>], usize) {
-        (&mut self.panels[column / LANES], column % LANES)
-    }
-
     /// Copies the first entries of a row.
     #[inline]
     pub fn read_row(&self, row: usize, out: &mut [f64]) {
@@ -224,13 +218,26 @@ impl<T: Real> Block<T> {
 
     /// For each chunk of [`CHUNK`] rows, its slice of every panel.
     pub fn chunks_mut(&mut self) -> Vec<Vec<&mut [Row<T>]>> {
-        let mut chunks: Vec<_> = (0..self.rows.div_ceil(CHUNK)).map(|_| Vec::new()).collect();
+        let rows = self.rows;
+        self.split_mut(
+            (0..rows)
+                .step_by(CHUNK)
+                .map(|first| CHUNK.min(rows - first)),
+        )
+    }
+
+    /// For consecutive parts with the given numbers of rows, each one's slice of every panel.
+    pub fn split_mut(
+        &mut self,
+        lengths: impl Iterator<Item = usize> + Clone,
+    ) -> Vec<Vec<&mut [Row<T>]>> {
+        let mut parts = Vec::from_iter(lengths.clone().map(|_| Vec::new()));
         for panel in &mut self.panels {
-            for (chunk, rows) in chunks.iter_mut().zip(panel.chunks_mut(CHUNK)) {
-                chunk.push(rows);
+            for (part, rows) in parts.iter_mut().zip(split_by(panel, lengths.clone())) {
+                part.push(rows);
             }
         }
-        chunks
+        parts
     }
 
     /// Replaces the columns from `first` to `width` by random ones, widening the block if needed.

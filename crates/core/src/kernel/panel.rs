@@ -32,14 +32,20 @@ impl<T: Real> Panel<T> {
         panel
     }
 
-    /// Sets `self ← a·x + b·self`.
-    pub fn combine(&mut self, a: f64, x: &[Row<T>], b: f64) {
-        let (a, b) = (T::from_f64(a), T::from_f64(b));
+    /// Sets `self ← Σ weight·x + keep·self`, for the `(weight, x)` of `terms`.
+    pub fn combine<const N: usize>(&mut self, terms: [(f64, &Self); N], keep: f64) {
+        let keep = T::from_f64(keep);
         self.par_chunks_mut(4 * CHUNK)
-            .zip(x.par_chunks(4 * CHUNK))
-            .for_each(|(y, x)| {
-                vectorized!(|simd| for (y, x) in y.iter_mut().zip(x) {
-                    *y = Lanes::zero(simd).add_scaled(b, y).add_scaled(a, x).row();
+            .enumerate()
+            .for_each(|(chunk, y)| {
+                let terms = terms
+                    .map(|(weight, x)| (T::from_f64(weight), &x[chunk * 4 * CHUNK..][..y.len()]));
+                vectorized!(|simd| for (at, y) in y.iter_mut().enumerate() {
+                    let mut sum = Lanes::zero(simd).add_scaled(keep, y);
+                    for (weight, x) in terms {
+                        sum = sum.add_scaled(weight, &x[at]);
+                    }
+                    *y = sum.row();
                 });
             });
     }

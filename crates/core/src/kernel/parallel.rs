@@ -2,6 +2,7 @@
 //! results do not depend on the number of threads.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use bytemuck::Pod;
 use rayon::prelude::*;
@@ -26,6 +27,15 @@ const MAX_COPIES: usize = 16;
 /// put the caller to sleep and wake it again.
 pub fn in_pool<R: Send>(job: impl FnOnce() -> R + Send) -> R {
     rayon::scope(|_| job())
+}
+
+/// As `get_or_init`, but without a lock: a worker that waits inside `make` could be handed a second
+/// caller. At worst, `make` runs twice.
+pub(crate) fn get_or_make<T>(slot: &OnceLock<T>, make: impl FnOnce() -> T) -> &T {
+    if slot.get().is_none() {
+        _ = slot.set(make());
+    }
+    slot.get().expect("the slot was just filled")
 }
 
 /// Maps consecutive ranges of `size` indices below `len` in parallel.

@@ -5,9 +5,9 @@ use std::ops::Range;
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::coarse::{Bytes, Coarse};
+use super::coarse::{Coarse, Packed, Rows};
 use super::memory::{LINE, prefetch_byte};
-use super::{LANES, Lanes, Real, Row, prefetch, split_by};
+use super::{Lanes, Real, Row, prefetch, split_by};
 use crate::graph::Csr;
 use crate::vectorized;
 
@@ -32,7 +32,7 @@ pub struct Update<'a, T> {
     /// The factor of the old `y`. At 0, `y` is not read.
     pub keep: f64,
     /// A copy of `x` that `A` multiplies in its place.
-    pub coarse: Option<&'a Coarse<T>>,
+    pub coarse: Option<Coarse<'a, T>>,
 }
 
 impl<T> Update<'_, T> {
@@ -59,12 +59,15 @@ impl<T: Real> Gathered<T> for Row<T> {
     }
 }
 
-impl<T: Real> Gathered<T> for Bytes {
+impl<T: Real, const N: usize> Gathered<T> for [i8; N]
+where
+    Self: Packed,
+{
     #[inline(always)]
     fn add_to<S: Simd>(&self, sum: Lanes<T, S>, weight: T) -> Lanes<T, S> {
         let mut row = Row::default();
-        for lane in 0..LANES {
-            row.0[lane] = T::from_f64(f64::from(self[lane]));
+        for (lane, multiple) in row.0.iter_mut().zip(self.unpack()) {
+            *lane = T::from_f64(f64::from(multiple as f32));
         }
         sum.add_scaled(weight, &row)
     }
@@ -81,8 +84,18 @@ impl<V: Real> Csr<V> {
         pieces.into_par_iter().zip(ranges).for_each(|(y, rows)| {
             let first = rows.start;
             vectorized!(|simd| match update.coarse.filter(|_| T::SINGLE) {
-                Some(copy) => {
-                    let source = (copy.rows(x.len()), Some(&copy.steps));
+                Some(Coarse {
+                    rows: Rows::Bytes(copy),
+                    units,
+                }) => {
+                    let source = (copy, Some(&units));
+                    self.multiply_rows::<_, _, true>(simd, first, source, x, y, update);
+                }
+                Some(Coarse {
+                    rows: Rows::Nibbles(copy),
+                    units,
+                }) => {
+                    let source = (copy, Some(&units));
                     self.multiply_rows::<_, _, true>(simd, first, source, x, y, update);
                 }
                 None if size_of_val(x) > CACHED_BYTES => {
@@ -93,13 +106,13 @@ impl<V: Real> Csr<V> {
         });
     }
 
-    /// Gathers from `source`, which is `x`, or counts it in `steps`.
+    /// Gathers from `source`, which is `x`, or counts it in `units`.
     #[inline(always)]
     fn multiply_rows<T: Real, S: Simd, const PREFETCH: bool>(
         &self,
         simd: S,
         first: usize,
-        (source, steps): (&[impl Gathered<T>], Option<&Row<T>>),
+        (source, units): (&[impl Gathered<T>], Option<&Row<T>>),
         x: &[Row<T>],
         y: &mut [Row<T>],
         update: Update<'_, T>,
@@ -112,8 +125,8 @@ impl<V: Real> Csr<V> {
             let own = &columns[span.clone()];
             let ahead = self.columns_ahead(span.clone(), LOOKAHEAD);
             let mut sum = row_product::<V, T, S, PREFETCH>(simd, own, &values[span], ahead, source);
-            if let Some(steps) = steps {
-                sum = sum * Lanes::load(simd, steps);
+            if let Some(units) = units {
+                sum = sum * Lanes::load(simd, units);
             }
             if let Some(diagonal) = update.diagonal {
                 sum = sum.add_scaled(diagonal[i], &x[i]);
@@ -187,7 +200,7 @@ fn request<X>(x: &[X], row: u32) {
 mod tests {
     use super::*;
     use crate::generate::Planted;
-    use crate::kernel::Panel;
+    use crate::kernel::{LANES, Panel};
 
     #[test]
     fn the_fused_product_matches_a_literal_loop() {

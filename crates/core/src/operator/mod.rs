@@ -12,7 +12,7 @@ pub use laplacian::{Laplacian, regularized_adjacency};
 
 pub use scaled::{ScaledMatrix, inverse_roots};
 
-use crate::kernel::{Coarse, LANES, Panel, Real, Row};
+use crate::kernel::{LANES, Panel, Real, Rounder, Row};
 
 /// A symmetric linear map for the [`Eigensolver`](crate::Eigensolver).
 ///
@@ -25,8 +25,8 @@ pub trait Operator: Sync {
     /// Sets `y ← alpha·Op·x + beta·x + gamma·y`. The map must be exactly linear, so an inner
     /// iteration needs a fixed number of steps.
     ///
-    /// A large [`ScaledMatrix`] that is handed `scratch` may be off by 3% in a solve's first steps.
-    /// An operator that amplifies such errors should hand it a `Scratch` of its own.
+    /// A large [`ScaledMatrix`] that is handed `scratch` may add noise, as far as the solve can
+    /// bear it. An operator that amplifies such errors should hand it a `Scratch` of its own.
     fn apply<T: Real>(&self, x: &Panel<T>, y: &mut Panel<T>, step: Step, scratch: &mut Scratch<T>);
 
     /// An interval that is certain to hold every eigenvalue. Without one the solver estimates it,
@@ -60,9 +60,9 @@ impl Step {
 #[derive(Debug, Default)]
 pub struct Scratch<T> {
     panels: Vec<Panel<T>>,
-    coarse: Coarse<T>,
-    /// Whether the solver can bear the noise of a [`Coarse`] copy in the product at hand.
-    pub(crate) rough: bool,
+    rounder: Rounder,
+    /// The share of noise that the solver can bear in the product at hand.
+    pub(crate) tolerance: f64,
 }
 
 impl<T: Real> Scratch<T> {

@@ -8,11 +8,7 @@ use rayon::prelude::*;
 use super::{Operator, Scratch, Step};
 use crate::Result;
 use crate::graph::{Allowed, Csr, Matrix, SparseMatrix};
-use crate::kernel::{CHUNK, Panel, Real, Row, Update, collected};
-
-/// A coarse copy repays its two passes from this size of panel, if each row is gathered so often.
-const UNCACHED_BYTES: usize = 16 << 20;
-const GATHERS: usize = 8;
+use crate::kernel::{CHUNK, Panel, Real, Row, Update, collected, get_or_make};
 
 /// The matrix `unit·(diag(left)·A·diag(right) + diag(diagonal))`, for a sparse `A`.
 ///
@@ -179,11 +175,7 @@ impl ScaledMatrix {
             &self.double
         };
         let slot: &OnceLock<Rounded<T>> = slot.downcast_ref().expect("`Real` is f32 or f64");
-        // Not `get_or_init`: a rayon worker that waits inside it could be handed a second caller.
-        if slot.get().is_none() {
-            let _ = slot.set(self.round());
-        }
-        slot.get().expect("the slot was just filled")
+        get_or_make(slot, || self.round())
     }
 
     /// Sets `y ← scale·self·x + Σ weight·z + keep·y` in one pass, for the `(weight, z)` of `terms`.
@@ -212,14 +204,15 @@ impl ScaledMatrix {
         y: &mut [Row<T>],
     ) {
         let Rounded { entries, diagonal } = self.rounded();
-        let pays = size_of_val(x) > UNCACHED_BYTES && entries.entry_count() >= GATHERS * x.len();
-        let coarse = (scratch.rough && pays).then(|| scratch.coarse.round(x));
+        let Scratch {
+            rounder, tolerance, ..
+        } = scratch;
         let update = Update {
             scale: scale * self.unit,
             diagonal: diagonal.as_deref(),
             terms,
             keep,
-            coarse: coarse.flatten(),
+            coarse: rounder.copy(x, entries.entry_count(), *tolerance),
         };
         entries.multiply(x, y, update);
     }

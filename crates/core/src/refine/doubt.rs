@@ -26,12 +26,12 @@ pub(super) fn can_move(level: &Level, labels: &[u32]) -> bool {
 }
 
 /// Whether next to no node of a large graph has a rival for its cluster, however many edges stray.
-pub(super) fn is_settled(graph: &Csr<f32>, labels: &[u32], k: usize) -> bool {
+pub(super) fn is_settled(graph: &Csr, labels: &[u32], k: usize) -> bool {
     let is_contested = |links: &mut Accumulator, node: usize| {
         links.extend(
             graph
                 .row(node)
-                .map(|(j, weight)| (labels[j as usize], weight.into())),
+                .map(|(j, weight)| (labels[j as usize], weight)),
         );
         let (mut own, mut rival) = (0.0, 0.0f64);
         links.drain(|cluster, link| match cluster == labels[node] {
@@ -53,7 +53,8 @@ pub(super) fn is_settled(graph: &Csr<f32>, labels: &[u32], k: usize) -> bool {
         });
         found.take(MOST_CONTESTED + 1).count()
     };
-    labels.len() > SAMPLE
+    // On fewer nodes, a sweep costs little more than the sample.
+    labels.len() > 4 * SAMPLE
         && map_chunks(SAMPLE, SAMPLE / 8, contested)
             .iter()
             .sum::<usize>()
@@ -63,13 +64,13 @@ pub(super) fn is_settled(graph: &Csr<f32>, labels: &[u32], k: usize) -> bool {
 #[test]
 fn only_clear_clusters_are_settled() {
     let settled = |mixing: f64, wrong: usize| {
-        let planted = crate::generate::Planted::new(10_000, 50).degree(30.0);
+        let planted = crate::generate::Planted::new(33_000, 50).degree(30.0);
         let (graph, truth) = planted.mixing(mixing).graph().unwrap();
         let mut labels = truth.labels().to_vec();
         labels[..wrong]
             .iter_mut()
             .for_each(|label| *label = (*label + 1) % 50);
-        is_settled(&graph.csr().rounded(), &labels, 50)
+        is_settled(graph.csr(), &labels, 50)
     };
-    assert!(settled(0.4, 0) && !settled(0.4, 50) && !settled(0.8, 0));
+    assert!(settled(0.4, 0) && !settled(0.4, 160) && !settled(0.8, 0));
 }

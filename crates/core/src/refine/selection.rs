@@ -26,7 +26,7 @@ pub(super) struct Candidate {
 
 /// What improves a start.
 enum Refiner<'a> {
-    Model(MeanField),
+    Model(MeanField<'a>),
     Cut(Cut, &'a Level),
     Nothing,
 }

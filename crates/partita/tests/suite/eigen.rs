@@ -235,19 +235,25 @@ fn eigenvalues_below_the_bulk_do_not_pass_for_the_largest() {
 
 #[test]
 fn a_loose_bound_costs_no_accuracy() {
-    use partita::{Panel, Real, RectangularOperator};
+    use partita::{Panel, Real, RectangularOperator, Scratch};
     struct Diagonal;
     impl RectangularOperator for Diagonal {
         fn shape(&self) -> (usize, usize) {
             (300, 300)
         }
-        fn apply<T: Real>(&self, scale: f64, x: &Panel<T>, y: &mut Panel<T>) {
+        fn apply<T: Real>(&self, scale: f64, x: &Panel<T>, y: &mut Panel<T>, _: &mut Scratch<T>) {
             for (i, (x, y)) in x.iter().zip(y.iter_mut()).enumerate() {
                 y.0 = x.0.map(|x| x * T::from_f64(scale / (1 + i) as f64));
             }
         }
-        fn apply_transposed<T: Real>(&self, scale: f64, x: &Panel<T>, y: &mut Panel<T>) {
-            self.apply(scale, x, y);
+        fn apply_transposed<T: Real>(
+            &self,
+            scale: f64,
+            x: &Panel<T>,
+            y: &mut Panel<T>,
+            scratch: &mut Scratch<T>,
+        ) {
+            self.apply(scale, x, y, scratch);
         }
         fn norm_bound(&self) -> f64 {
             1e5

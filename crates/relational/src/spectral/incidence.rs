@@ -160,7 +160,7 @@ impl Incidence {
             });
         let mut table = copies.pop().expect("there is a root");
         for copy in copies {
-            table.combine(1.0, &copy, 1.0);
+            table.combine([(1.0, &copy)], 1.0);
             scratch.give(copy);
         }
         table

@@ -8,10 +8,12 @@ mod calibration;
 
 use std::ops::Range;
 
+use partita_core::ndarray::aview1;
 use partita_core::toolkit::{Block, CHUNK, Csr, Lanes, Update, into_rows, vectorized};
 use partita_core::{LANES, Row};
 use rayon::prelude::*;
 
+use super::counts::Move;
 use super::{Counts, Relation};
 
 /// `α` for each cluster.
@@ -20,7 +22,8 @@ pub(super) const SMOOTHING: f64 = 0.3;
 /// One relation's part of the model.
 #[derive(Clone, Debug)]
 pub(super) struct Channel {
-    pub(super) links: Csr,
+    links: Csr,
+    transposed: Csr,
     single: Csr<f32>,
     degrees: Vec<f64>,
     /// Each leaf's size; 0 without an edge.
@@ -61,6 +64,7 @@ impl Channel {
         let size = |sum: f32| if sum > 0.0 { sum + alpha as f32 } else { 0.0 };
         let mut channel = Self {
             links: links.clone(),
+            transposed: transposed.clone(),
             single: links.rounded(),
             degrees: links.row_sums(),
             sizes: counts.leaf_sums().into_iter().map(size).collect(),
@@ -74,6 +78,10 @@ impl Channel {
         };
         (channel.floor, channel.weight) = channel.calibrate(labels);
         channel
+    }
+
+    pub(super) fn apply(&mut self, moves: &[Move]) {
+        self.counts.apply(&self.links, &self.transposed, moves);
     }
 
     /// The weight of all edges, since damping gives them a mean of 1.
@@ -112,23 +120,37 @@ impl Channel {
         size: impl Fn(f32, f32) -> f32 + Sync,
         reduce: impl Fn(usize, &[f32], &[f32]) -> R + Sync,
     ) -> Vec<R> {
-        let (links, alpha, sizes) = (&batch.links, self.alpha, &self.sizes[..]);
-        let piece = |logs: &mut Vec<Row<f32>>, rows: &Range<usize>| {
+        let (links, alpha) = (&batch.links, self.alpha);
+        let piece = |buffers: &mut [Vec<Row<f32>>; 3], rows: &Range<usize>| {
             let [first, end] = [rows.start, rows.end].map(|i| links.offsets()[i]);
             let own = |i: usize| links.span(i).start - first..links.span(i).end - first;
-            logs.resize((end - first).div_ceil(LANES), Row::default());
-            vectorized!(|simd| {
-                for i in rows.clone() {
-                    let cluster = batch.labels[i] as usize;
-                    let stretch = self.stretch(self.counts.totals[cluster] - batch.degrees[i]);
-                    let (cells, lane) = self.counts.cells.column(cluster);
-                    let lifts = &mut Row::flatten(logs)[own(i)];
-                    for (lift, (j, weight)) in lifts.iter_mut().zip(links.row_requesting(i, cells))
-                    {
-                        let others = (cells[j as usize].0[lane] - weight).max(0.0);
-                        *lift = (alpha + stretch * others) / size(sizes[j as usize], weight);
-                    }
+            let [cells, sizes, stretches] = buffers.each_mut().map(|buffer| {
+                buffer.resize((end - first).div_ceil(LANES), Row::default());
+                Row::flatten(buffer)
+            });
+            // This loop only copies, so that many of its reads can wait for memory at once.
+            for i in rows.clone() {
+                let cluster = batch.labels[i] as usize;
+                let stretch = self.stretch(self.counts.totals[cluster] - batch.degrees[i]);
+                let ((counts, lane), of_leaves) =
+                    (self.counts.cells.column(cluster), &self.sizes[..]);
+                let places = cells[own(i)]
+                    .iter_mut()
+                    .zip(&mut sizes[own(i)])
+                    .zip(&mut stretches[own(i)]);
+                for (((cell, size), out), (j, _)) in places.zip(links.row_requesting(i, counts)) {
+                    (*cell, *size, *out) =
+                        (counts[j as usize].0[lane], of_leaves[j as usize], stretch);
                 }
+            }
+            vectorized!(|_simd| {
+                let edges = links.values()[first..end].iter().zip(sizes).zip(stretches);
+                for (cell, ((&weight, leaf), stretch)) in cells.iter_mut().zip(edges) {
+                    *cell = (alpha + *stretch * (*cell - weight).max(0.0)) / size(*leaf, weight);
+                }
+            });
+            let logs = &mut buffers[0];
+            vectorized!(|simd| {
                 let floor = Lanes::splat(simd, floor.max(f32::MIN_POSITIVE));
                 for lifts in logs.iter_mut() {
                     *lifts = Lanes::load(simd, lifts).max(floor).ln().row();
@@ -143,7 +165,7 @@ impl Channel {
         links
             .work_ranges()
             .par_iter()
-            .map_init(Vec::new, piece)
+            .map_init(Default::default, piece)
             .flatten_iter()
             .collect()
     }
@@ -206,11 +228,7 @@ impl Channel {
             self.floor,
             |size, _| size,
             |i, weights, logs| {
-                let likelihood: f32 = weights
-                    .iter()
-                    .zip(logs)
-                    .map(|(weight, log)| weight * log)
-                    .sum();
+                let likelihood = aview1(weights).dot(&aview1(logs));
                 let before = scores.get(i, batch.labels[i] as usize);
                 (
                     likelihood,
