@@ -1,7 +1,7 @@
 //! The part of a graph that is clustered, and the placing of the rest.
 
-use super::multilevel::project;
 use super::starts::even_runs;
+use super::tails::tails;
 use super::{Layer, Starts, Trust};
 use crate::fit::{Partition, UNASSIGNED, Warning, place_the_rest, renumber};
 use crate::graph::{Csr, Groups, ORDERED_NODES, components_within, local_order};
@@ -27,6 +27,8 @@ pub struct Backbone {
     nodes: Vec<u32>,
     /// The inverse of `nodes`, unless that is all nodes in their own order.
     positions: Option<Vec<u32>>,
+    /// Nodes that are left out, each after the neighbour whose cluster it takes.
+    tails: Vec<[u32; 2]>,
     /// The steps that it takes to cross its middle half; 0 if it is small, or a small world.
     length: usize,
 }
@@ -49,6 +51,25 @@ impl Backbone {
         (count < k.min(self.component_count()))
             .then(|| Self::new(layers, k, DOMINANT_SHARE))
             .filter(|dominant| dominant.nodes.len() < self.nodes.len())
+    }
+
+    /// This backbone without its long dangling trees, unless they are most of it.
+    pub(super) fn without_tails(mut self, layers: &[Layer], k: usize) -> Self {
+        let mut tails = tails(layers, least_volume(&self.volumes, k, MAJOR_SHARE));
+        tails.retain(|&[node, _]| self.major[self.component_of[node as usize] as usize]);
+        if tails.is_empty() || self.nodes.len() - tails.len() <= k.max(tails.len()) {
+            return self;
+        }
+        let mut is_tail = vec![false; self.component_of.len()];
+        tails
+            .iter()
+            .for_each(|&[node, _]| is_tail[node as usize] = true);
+        self.nodes.retain(|&node| !is_tail[node as usize]);
+        Self {
+            positions: Some(positions(&self.nodes, is_tail.len())),
+            tails,
+            ..self
+        }
     }
 
     /// All nodes that have an edge.
@@ -94,14 +115,7 @@ impl Backbone {
         let (reordered, length) = local_order(&graphs, &nodes).unzip();
         let unchanged = reordered.is_none() && nodes.len() == n;
         let nodes = reordered.unwrap_or(nodes);
-        let positions = (!unchanged).then(|| {
-            let mut positions = vec![UNASSIGNED; n];
-            nodes
-                .iter()
-                .zip(0..)
-                .for_each(|(&node, at)| positions[node as usize] = at);
-            positions
-        });
+        let positions = (!unchanged).then(|| positions(&nodes, n));
         Self {
             component_of,
             members,
@@ -109,6 +123,7 @@ impl Backbone {
             major,
             nodes,
             positions,
+            tails: Vec::new(),
             length: length.unwrap_or(0),
         }
     }
@@ -156,11 +171,7 @@ impl Backbone {
         if self.positions.is_none() {
             return layers.to_vec();
         }
-        let restrict = |layer: &Layer| Layer {
-            graph: self.restrict(&layer.graph),
-            degrees: project(&self.nodes, &layer.degrees).into(),
-            ..*layer
-        };
+        let restrict = |layer: &Layer| layer.with_graph(self.restrict(&layer.graph));
         layers.iter().map(restrict).collect()
     }
 
@@ -212,6 +223,9 @@ impl Backbone {
             .iter()
             .zip(labels)
             .for_each(|(&node, &label)| all[node as usize] = label);
+        for &[node, parent] in &self.tails {
+            all[node as usize] = all[parent as usize];
+        }
         renumber(&mut all);
         all
     }
@@ -222,6 +236,13 @@ impl Backbone {
         let nodes: Vec<u32> = edgeless.map(|c| self.members.get(c)[0]).collect();
         (!nodes.is_empty()).then_some(Warning::IsolatedNodes { nodes })
     }
+}
+
+/// Where each of `count` nodes stands in `nodes`.
+fn positions(nodes: &[u32], count: usize) -> Vec<u32> {
+    let mut positions = vec![UNASSIGNED; count];
+    (nodes.iter().zip(0..)).for_each(|(&node, at)| positions[node as usize] = at);
+    positions
 }
 
 /// The weighted sum of the degrees in each of the `count` components.

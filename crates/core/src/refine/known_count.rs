@@ -90,7 +90,7 @@ impl Refinement<'_> {
         own_starts: impl Fn(&Backbone, &[Layer]) -> Result<Starts>,
     ) -> Result<(Backbone, Split)> {
         let signed = self.is_signed();
-        let backbone = if signed {
+        let mut backbone = if signed {
             Backbone::linked(self.layers)
         } else {
             Backbone::major(self.layers, k)
@@ -100,6 +100,7 @@ impl Refinement<'_> {
             && cut.is_none()
             && let Some(dominant) = backbone.dominant(self.layers, k)
         {
+            let dominant = dominant.without_tails(self.layers, k);
             let layers = dominant.restrict_layers(self.layers);
             let starts = own_starts(&dominant, &layers)?;
             if starts.trust >= Trust::Sure {
@@ -115,6 +116,9 @@ impl Refinement<'_> {
         } else if k == 1 {
             split.labels.resize(size, 0);
         } else if signed || backbone.component_count() < k {
+            if !signed && cut.is_none() {
+                backbone = backbone.without_tails(self.layers, k);
+            }
             let layers = backbone.restrict_layers(self.layers);
             split = self.split(&layers, k, cut, own_starts(&backbone, &layers)?)?;
         }

@@ -111,7 +111,7 @@ impl Layer {
         })
     }
 
-    fn with_graph(&self, graph: Csr) -> Self {
+    pub(super) fn with_graph(&self, graph: Csr) -> Self {
         Self {
             degrees: graph.row_sums().into(),
             graph,

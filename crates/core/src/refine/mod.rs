@@ -13,6 +13,7 @@ mod polish;
 mod search;
 mod selection;
 mod starts;
+mod tails;
 
 pub use backbone::Backbone;
 pub use layer::{Layer, Sign, UsedViews};
