@@ -153,3 +153,24 @@ impl Counts {
         Ok(labels)
     }
 }
+
+#[test]
+fn moves_give_the_counts_of_the_new_labels() {
+    let planted = partita_core::generate::Planted::new(6000, 20).degree(20.0);
+    let (graph, truth) = planted.graph().unwrap();
+    let links = graph.csr().map(|i, j, _| 1.0 + ((i + 2 * j) % 3) as f64);
+    let (by_leaf, mut labels) = (links.transpose(), truth.labels().to_vec());
+    let mut counts = Counts::new(&by_leaf, &labels, 20);
+    let moves = Vec::from_iter((0..6000).step_by(7).map(|row| Move {
+        row,
+        from: labels[row] as usize,
+        to: row % 20,
+    }));
+    counts.apply(&links, &by_leaf, &moves);
+    moves
+        .iter()
+        .for_each(|step| labels[step.row] = step.to as u32);
+    let anew = Counts::new(&by_leaf, &labels, 20);
+    assert_eq!(counts.cells.to_array(20), anew.cells.to_array(20));
+    assert_eq!(counts.totals, anew.totals);
+}

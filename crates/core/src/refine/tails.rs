@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 
 use super::Layer;
 
-/// A shorter tree's eigenvalue stays within the noise.
-const LEAST_HEIGHT: u32 = 4;
+/// A shorter tree's eigenvalue stays well within the noise.
+const LEAST_HEIGHT: u32 = 3;
 
 /// What has been peeled off with a node, the node included.
 #[derive(Clone, Copy)]
@@ -92,12 +92,12 @@ fn only_long_and_light_trees_are_tails() {
     let triangle = [(0, 1), (1, 2), (2, 0)];
     let (long, short) = (
         [(0, 3), (3, 4), (4, 5), (5, 6), (4, 7)],
-        [(0, 8), (8, 9), (9, 10)],
+        [(0, 8), (8, 9), (8, 10)],
     );
     let all = layer(&[&triangle[..], &long, &short, &[(11, 12)]].concat());
     let expected = [[3, 0], [4, 3], [5, 4], [7, 4], [6, 5]];
     assert_eq!(tails(std::slice::from_ref(&all), 10.0), expected);
     assert!(tails(std::slice::from_ref(&all), 9.0).is_empty());
     assert_eq!(tails(&[all.clone(), layer(&long[1..])], 99.0), expected);
-    assert!(tails(&[all, layer(&[(6, 1)])], 99.0).is_empty());
+    assert!(tails(&[all, layer(&[(5, 1)])], 99.0).is_empty());
 }

@@ -174,6 +174,35 @@ fn a_small_clique_is_a_cluster_but_a_dangling_path_is_not() {
 }
 
 #[test]
+fn many_dangling_paths_follow_the_nodes_that_they_hang_from() {
+    let planted = Planted::new(2000, 5).degree(14.0).mixing(0.32);
+    let (core, truth) = planted.graph().unwrap();
+    for (paths, length) in [(100, 6), (30, 20), (300, 3)] {
+        let nodes = 2000 + paths * length;
+        let anchor = |node: u32| node.checked_sub(2000).map_or(node, |at| at / length * 6);
+        let edge = |node: u32| match (node - 2000) % length {
+            0 => (anchor(node), node, 1.0),
+            _ => (node - 1, node, 1.0),
+        };
+        let edges = core.edges().chain((2000..nodes).map(edge));
+        let graph = Graph::from_edges(nodes as usize, edges).unwrap();
+        let views = MultiViewGraph::new(vec![graph.clone(); 2]).unwrap();
+        let truth = Partition::new((0..nodes).map(|node| truth.labels()[anchor(node) as usize]));
+        for fit in [
+            Spectral::new(5).fit(&graph),
+            Spectral::auto().fit(&graph),
+            PowerMean::new(5).fit(&views),
+        ] {
+            let found = fit.unwrap().partition;
+            assert!(
+                partita::scores::ari(found.labels(), truth.labels()).unwrap() > 0.95,
+                "{paths} of {length}"
+            );
+        }
+    }
+}
+
+#[test]
 fn weights_may_have_any_magnitude() {
     for factor in [1e-300, 1e300, 1e308, 5e-324] {
         splits_into(&barbell(5).times(factor), &[5, 5]);

@@ -1,4 +1,3 @@
-
 use approx::assert_abs_diff_eq;
 
 use super::*;
