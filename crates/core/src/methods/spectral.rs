@@ -21,9 +21,10 @@ pub(crate) const REGULARIZATION: f64 = 0.1;
 
 /// Splits a graph into `k` clusters by the eigenvectors of its normalised adjacency matrix.
 ///
-/// The default sets tiny components aside, embeds the rest with `(D + τI)^-½ A (D + τI)^-½` (Qin
-/// and Rohe 2013) and runs k-means. Unless a clear gap in the spectrum vouches for that, it adds
-/// candidates from a multilevel search. It refines each under a block model and keeps the best.
+/// The default sets tiny components and dangling trees aside, embeds the rest with
+/// `(D + τI)^-½ A (D + τI)^-½` (Qin and Rohe 2013) and runs k-means. Unless a clear gap in the
+/// spectrum vouches for that, it adds candidates from a multilevel search. It refines each under a
+/// block model and keeps the best.
 /// Time is `O(edges·k + n·k²)`, and memory `O(edges + n·k)`.
 ///
 /// The reported eigenvalues are the largest of that matrix, and the objective is the normalised

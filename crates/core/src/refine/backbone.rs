@@ -27,7 +27,7 @@ pub struct Backbone {
     nodes: Vec<u32>,
     /// The inverse of `nodes`, unless that is all nodes in their own order.
     positions: Option<Vec<u32>>,
-    /// Nodes that are left out, each after the neighbour whose cluster it takes.
+    /// Nodes that are left out, each with the node whose cluster it takes.
     tails: Vec<[u32; 2]>,
     /// The steps that it takes to cross its middle half; 0 if it is small, or a small world.
     length: usize,
@@ -53,7 +53,7 @@ impl Backbone {
             .filter(|dominant| dominant.nodes.len() < self.nodes.len())
     }
 
-    /// This backbone without its long dangling trees, unless they are most of it.
+    /// This backbone without its small dangling trees, unless they are most of it.
     pub(super) fn without_tails(mut self, layers: &[Layer], k: usize) -> Self {
         let mut tails = tails(layers, least_volume(&self.volumes, k, MAJOR_SHARE));
         tails.retain(|&[node, _]| self.major[self.component_of[node as usize] as usize]);
@@ -223,8 +223,8 @@ impl Backbone {
             .iter()
             .zip(labels)
             .for_each(|(&node, &label)| all[node as usize] = label);
-        for &[node, parent] in &self.tails {
-            all[node as usize] = all[parent as usize];
+        for &[node, anchor] in &self.tails {
+            all[node as usize] = all[anchor as usize];
         }
         renumber(&mut all);
         all

@@ -1,61 +1,37 @@
-//! Small, long trees that dangle from a graph. Each has an eigenvalue above those of weak clusters,
-//! and a block model takes them all for one more cluster. So they are set aside.
+//! Small trees that dangle from a graph. A deep one has an eigenvalue above those of weak clusters,
+//! and a block model takes many of any depth for one more cluster. So they are set aside.
 
 use std::collections::VecDeque;
 
 use super::Layer;
 
-/// A shorter tree's eigenvalue stays well within the noise.
-const LEAST_HEIGHT: u32 = 3;
+/// Fewer single leaves than one in so many nodes do no harm, and are not worth a copy of the graph.
+const NODES_PER_LEAF: usize = 100;
 
-/// What has been peeled off with a node, the node included.
-#[derive(Clone, Copy)]
-struct Tree {
-    height: u32,
-    volume: f64,
-}
-
-/// The nodes of the long dangling trees with less than `most_volume`, each with the neighbour that
-/// it hangs from. A node comes after that neighbour.
+/// The nodes of dangling trees, each with the node that its tree hangs from. Trees stay if those of
+/// one node together have `most_volume`, since they may be a cluster, and so do whole components.
 pub(super) fn tails(layers: &[Layer], most_volume: f64) -> Vec<[u32; 2]> {
-    let peeled = peel(layers);
-    if peeled.is_empty() {
-        return peeled;
+    let (mut tails, left) = peel(layers);
+    let is_deep = tails.iter().any(|&[_, parent]| left[parent as usize] == 0);
+    if !is_deep && tails.len() * NODES_PER_LEAF < left.len() {
+        return Vec::new();
     }
-    let mut trees = vec![None::<Tree>; layers[0].degrees.len()];
-    let volume = |node: u32| -> f64 {
-        layers
-            .iter()
-            .map(|layer| layer.weight * layer.degrees[node as usize])
-            .sum()
-    };
-    for &[node, _] in &peeled {
-        trees[node as usize] = Some(Tree {
-            height: 1,
-            volume: volume(node),
-        });
+    let mut anchors = Vec::from_iter(0..left.len() as u32);
+    let mut carried = vec![0.0; left.len()];
+    for [node, parent] in tails.iter_mut().rev() {
+        *parent = anchors[*parent as usize];
+        anchors[*node as usize] = *parent;
+        let volume = |layer: &Layer| layer.weight * layer.degrees[*node as usize];
+        carried[*parent as usize] += layers.iter().map(volume).sum::<f64>();
     }
-    for &[node, parent] in &peeled {
-        if let (Some(child), Some(tree)) = (trees[node as usize], &mut trees[parent as usize]) {
-            tree.height = tree.height.max(child.height + 1);
-            tree.volume += child.volume;
-        }
-    }
-    let mut is_tail = vec![false; trees.len()];
-    let from_the_roots = peeled.into_iter().rev().filter(|&[node, parent]| {
-        let is_long = |tree: Tree| tree.height >= LEAST_HEIGHT && tree.volume < most_volume;
-        is_tail[node as usize] = match trees[parent as usize] {
-            Some(_) => is_tail[parent as usize],
-            None => trees[node as usize].is_some_and(is_long),
-        };
-        is_tail[node as usize]
-    });
-    from_the_roots.collect()
+    tails
+        .retain(|&[_, anchor]| left[anchor as usize] > 0 && carried[anchor as usize] < most_volume);
+    tails
 }
 
 /// Removes nodes with one neighbour in all layers together, until none is left. Returns them in that
-/// order, each with that neighbour.
-fn peel(layers: &[Layer]) -> Vec<[u32; 2]> {
+/// order, each with that neighbour, and the entries that all nodes have left.
+fn peel(layers: &[Layer]) -> (Vec<[u32; 2]>, Vec<usize>) {
     let entries = |node: usize| {
         layers
             .iter()
@@ -81,23 +57,39 @@ fn peel(layers: &[Layer]) -> Vec<[u32; 2]> {
             peeled.push([node as u32, parent]);
         }
     }
-    peeled
+    (peeled, left)
 }
 
 #[test]
-fn only_long_and_light_trees_are_tails() {
+fn only_light_trees_on_a_cycle_are_tails() {
     let layer = |edges: &[(u32, u32)]| {
-        Layer::of(&crate::Graph::from_edges(13, edges.iter().map(|&(u, v)| (u, v, 1.0))).unwrap())
+        Layer::of(&crate::Graph::from_edges(12, edges.iter().map(|&(u, v)| (u, v, 1.0))).unwrap())
     };
-    let triangle = [(0, 1), (1, 2), (2, 0)];
-    let (long, short) = (
-        [(0, 3), (3, 4), (4, 5), (5, 6), (4, 7)],
-        [(0, 8), (8, 9), (8, 10)],
+    let (triangle, deep) = ([(0, 1), (1, 2), (2, 0)], [(0, 3), (3, 4), (4, 5), (3, 6)]);
+    let all = layer(
+        &[
+            &triangle[..],
+            &deep,
+            &[(1, 7), (1, 8)],
+            &[(9, 10), (10, 11)],
+        ]
+        .concat(),
     );
-    let all = layer(&[&triangle[..], &long, &short, &[(11, 12)]].concat());
-    let expected = [[3, 0], [4, 3], [5, 4], [7, 4], [6, 5]];
-    assert_eq!(tails(std::slice::from_ref(&all), 10.0), expected);
-    assert!(tails(std::slice::from_ref(&all), 9.0).is_empty());
-    assert_eq!(tails(&[all.clone(), layer(&long[1..])], 99.0), expected);
-    assert!(tails(&[all, layer(&[(5, 1)])], 99.0).is_empty());
+    let sorted = |layers: &[Layer], most_volume: f64| {
+        let mut tails = tails(layers, most_volume);
+        tails.sort_unstable();
+        tails
+    };
+    let (one, expected) = (
+        std::slice::from_ref(&all),
+        [[3, 0], [4, 0], [5, 0], [6, 0], [7, 1], [8, 1]],
+    );
+    assert_eq!(sorted(one, 8.0), expected);
+    assert_eq!(sorted(one, 7.0), expected[4..]);
+    assert!(sorted(one, 2.0).is_empty());
+    assert_eq!(sorted(&[all.clone(), layer(&deep[1..])], 99.0), expected);
+    assert_eq!(
+        sorted(&[all.clone(), layer(&[(5, 6)])], 99.0),
+        expected[4..]
+    );
 }

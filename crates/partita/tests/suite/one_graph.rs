@@ -177,7 +177,7 @@ fn a_small_clique_is_a_cluster_but_a_dangling_path_is_not() {
 fn many_dangling_paths_follow_the_nodes_that_they_hang_from() {
     let planted = Planted::new(2000, 5).degree(14.0).mixing(0.32);
     let (core, truth) = planted.graph().unwrap();
-    for (paths, length) in [(100, 6), (30, 20), (300, 3)] {
+    for (paths, length) in [(100, 6), (30, 20), (300, 2)] {
         let nodes = 2000 + paths * length;
         let anchor = |node: u32| node.checked_sub(2000).map_or(node, |at| at / length * 6);
         let edge = |node: u32| match (node - 2000) % length {
@@ -200,6 +200,16 @@ fn many_dangling_paths_follow_the_nodes_that_they_hang_from() {
             );
         }
     }
+}
+
+#[test]
+fn a_hub_with_many_leaves_is_a_cluster() {
+    let leaves = (61..110).map(|leaf| (60, leaf, 1.0));
+    let bridges = [(0, 30, 1.0), (1, 60, 1.0), (31, 60, 1.0)];
+    let cliques = clique(30).copies(2).graph();
+    let graph = Graph::from_edges(110, cliques.edges().chain(leaves).chain(bridges)).unwrap();
+    let fit = Spectral::new(3).fit(&graph).unwrap();
+    assert_eq!(fit.partition.sizes(), [30, 30, 50]);
 }
 
 #[test]
