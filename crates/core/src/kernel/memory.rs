@@ -1,4 +1,4 @@
-//! Allocation, and hints to the memory system.  This is the crate's only unsafe code.
+//! Allocation, and hints to the memory system and the compiler. This is the crate's only unsafe code.
 #![allow(unsafe_code)]
 
 use std::mem::MaybeUninit;
@@ -34,6 +34,24 @@ pub(super) fn prefetch_byte<T>(items: &[T], offset: usize) {
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
+}
+
+/// All ones if `keep` holds, and otherwise 0. Where the compiler sees that such a mask chooses between
+/// two floats, it makes a branch of it, since x86 has no conditional move for those.
+#[inline(always)]
+pub(super) fn opaque_mask(keep: bool) -> u64 {
+    let mask = u64::from(keep).wrapping_neg();
+    cfg_select! {
+        target_arch = "x86_64" => {
+            let mut mask = mask;
+            // SAFETY: there is no instruction.
+            unsafe {
+                std::arch::asm!("/* {} */", inout(reg) mask, options(pure, nomem, nostack, preserves_flags));
+            }
+            mask
+        }
+        _ => mask,
+    }
 }
 
 /// Starts loading `items`, or enough of them for the processor to see where the reading goes. A

@@ -1,10 +1,13 @@
 //! Sixteen numbers at a time, in whatever vector registers the processor has.
 
 use std::fmt::Debug;
+use std::hint::select_unpredictable;
 use std::ops::{Add, AddAssign, Div, Mul, Sub};
 
 use bytemuck::Pod;
 use pulp::Simd;
+
+use super::memory::opaque_mask;
 
 /// The number of values in a [`Row`]. In `f32` they fill one cache line.
 pub const LANES: usize = 16;
@@ -103,7 +106,8 @@ pub trait Real:
     fn from_f64(value: f64) -> Self;
     /// Widens this value.
     fn to_f64(self) -> f64;
-    /// This value if `keep` holds and otherwise 0, without a branch.
+    /// This value if `keep` holds and otherwise 0, without a branch. It is for loops that use no
+    /// vector registers, and keeps them from doing so.
     fn masked(self, keep: bool) -> Self;
 }
 
@@ -123,7 +127,7 @@ macro_rules! real {
             }
             #[inline(always)]
             fn masked(self, keep: bool) -> Self {
-                Self::from_bits(std::hint::select_unpredictable(keep, self.to_bits(), 0))
+                Self::from_bits((u64::from(self.to_bits()) & opaque_mask(keep)) as _)
             }
         }
 
@@ -279,7 +283,7 @@ impl<T: Real, S: Simd> Lanes<T, S> {
     #[inline(always)]
     pub fn where_set(mut self, words: &[u32; LANES], bit: usize) -> Self {
         for (value, word) in self.values.iter_mut().zip(words) {
-            *value = value.masked(word & 1 << bit != 0);
+            *value = select_unpredictable(word & 1 << bit != 0, *value, T::default());
         }
         self
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use partita_core::Real;
 use partita_core::toolkit::{Groups, heaviest};
 use rayon::prelude::*;
 
@@ -73,7 +74,7 @@ impl Relation {
         let add = |[all, inside]: [f64; 2], i: usize, j: u32, weight: f64| {
             [
                 all + weight * per_weight,
-                inside + weight * per_weight * f64::from(rows[i] == of_columns[j as usize]),
+                inside + (weight * per_weight).masked(rows[i] == of_columns[j as usize]),
             ]
         };
         let by_column = |columns: &[u32]| {

@@ -2,7 +2,7 @@
 
 use rand::seq::SliceRandom;
 
-use super::links::Links;
+use super::links::{Links, Tally};
 use super::objective::{Mass, Objective};
 use crate::Real;
 use crate::fit::{UNASSIGNED, renumber};
@@ -107,7 +107,7 @@ impl Level {
             let own = labels[i];
             self.graph
                 .row(i)
-                .map(|(j, weight)| weight * f64::from(labels[j as usize] != own))
+                .map(|(j, weight)| weight.masked(labels[j as usize] != own))
                 .sum()
         })
     }
@@ -198,24 +198,21 @@ impl Level {
     ) -> (Vec<u32>, usize) {
         let n = self.nodes.len();
         let mut groups: Vec<u32> = (0..n as u32).collect();
-        let mut volumes: Vec<f64> = self.nodes.iter().map(|node| node.volume).collect();
-        let (mut alone, mut links) = (vec![true; n], Links::new(n));
+        let (mut alone, mut links) = (vec![true; n], Links::with_volumes(n, &self.nodes));
         for i in order.runs().flatten() {
             if !alone[i] {
                 continue;
             }
-            let inside = |j: u32| f64::from(labels[j as usize] == labels[i]);
-            links.gather(
-                self.graph
-                    .row(i)
-                    .map(|(j, weight)| (groups[j as usize], weight * inside(j))),
-            );
-            let (best, _) = links.take_best(i as u32, 0.0, |group, link| {
-                objective.affinity(volumes[group as usize], self.nodes[i], link)
+            links.gather(self.graph.row(i).map(|(j, weight)| {
+                let is_inside = labels[j as usize] == labels[i];
+                (groups[j as usize], weight.masked(is_inside))
+            }));
+            let (best, _) = links.take_best(i as u32, 0.0, |_, Tally { link, volume }| {
+                objective.affinity(volume, self.nodes[i], link)
             });
             if best as usize != i {
                 (groups[i], alone[best as usize]) = (best, false);
-                volumes[best as usize] += self.nodes[i].volume;
+                *links.volume_mut(best) += self.nodes[i].volume;
             }
         }
         let count = renumber(&mut groups).len();

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::level::{Clustering, Level, Order};
-use super::links::Links;
+use super::links::{Links, Tally};
 use super::objective::{Mass, Objective};
 use super::waves::Waves;
 use crate::Result;
@@ -49,7 +49,7 @@ impl Level {
             && self.nodes.len() >= WAVE_NODES
             && self.graph.entry_count() >= WAVE_ENTRIES;
         let mut waves = in_waves.then(|| Waves::new(self, clustering, room));
-        let mut links = Links::new(if in_waves { 0 } else { room });
+        let mut links = Links::with_volumes(if in_waves { 0 } else { room }, &[]);
 
         for sweep in 0..max_sweeps {
             let mut moved = 0;
@@ -83,7 +83,7 @@ impl Level {
             if std::mem::take(&mut awake[i])
                 && let Some(step) = self.best_move(
                     objective,
-                    |cluster| clustering.clusters[cluster as usize],
+                    |cluster, _| clustering.clusters[cluster as usize],
                     i,
                     |j| clustering.labels[j],
                     links,
@@ -102,13 +102,14 @@ impl Level {
     pub(super) fn best_move<O: Objective>(
         &self,
         objective: O,
-        mass: impl Fn(u32) -> Mass,
+        mass: impl Fn(u32, Tally) -> Mass,
         i: usize,
         label: impl Fn(usize) -> u32,
         links: &mut Links,
     ) -> Option<Move> {
         let (node, own) = (self.nodes[i], label(i));
-        if !O::FREE_COUNT && mass(own).size == node.size {
+        let home = mass(own, links.get(own));
+        if !O::FREE_COUNT && home.size == node.size {
             return None;
         }
         links.gather(
@@ -116,13 +117,13 @@ impl Level {
                 .row(i)
                 .map(|(j, weight)| (label(j as usize), weight)),
         );
-        let inside = links.get(own);
-        let staying = objective.gain(mass(own).without(node, inside), node, inside);
+        let inside = links.get(own).link;
+        let staying = objective.gain(home.without(node, inside), node, inside);
         let least = staying + LEAST_GAIN + 1e-12 * staying.abs();
         // A cluster of its own gains 0.
         let leaves = O::FREE_COUNT && least < 0.0;
-        let (to, link) = links.take_best(own, if leaves { 0.0 } else { least }, |other, link| {
-            objective.gain(mass(other), node, link)
+        let (to, link) = links.take_best(own, if leaves { 0.0 } else { least }, |other, tally| {
+            objective.gain(mass(other, tally), node, tally.link)
         });
         let to = if leaves && to == own { NEW_CLUSTER } else { to };
         (to != own).then_some(Move {

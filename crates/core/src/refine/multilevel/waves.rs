@@ -10,11 +10,11 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 
 use super::level::{Clustering, Level};
-use super::links::Links;
+use super::links::{Links, Tally};
 use super::moves::{Move, NEW_CLUSTER};
 use super::objective::{Mass, Objective};
 use crate::graph::CACHED_LABELS;
-use crate::kernel::{prefetch, reserved};
+use crate::kernel::prefetch;
 
 pub(super) struct Waves<'a> {
     level: &'a Level,
@@ -29,8 +29,7 @@ pub(super) struct Waves<'a> {
 #[repr(align(128))]
 struct Worker {
     links: Links,
-    /// Of each cluster, after so many of the changes.
-    volumes: Vec<f64>,
+    /// The volumes of the links are those after so many of the changes.
     changes_seen: usize,
     /// The nodes that its moves have woken since their last wave.
     woken: Vec<bool>,
@@ -39,11 +38,8 @@ struct Worker {
 impl<'a> Waves<'a> {
     pub(super) fn new(level: &'a Level, clustering: &Clustering, room: usize) -> Self {
         let worker = |_| {
-            let mut volumes = reserved(room);
-            volumes.extend(clustering.clusters.iter().map(|cluster| cluster.volume));
             Mutex::new(Worker {
-                links: Links::new(room),
-                volumes,
+                links: Links::with_volumes(room, &clustering.clusters),
                 changes_seen: 0,
                 woken: vec![false; level.nodes.len()],
             })
@@ -78,14 +74,8 @@ impl<'a> Waves<'a> {
         let plan = |run: &Range<usize>| {
             let thread = rayon::current_thread_index().unwrap_or(0) % self.workers.len();
             let worker = &mut self.workers[thread].lock().expect("nothing panics");
-            worker.catch_up(&self.changes, clustering.clusters.len());
-            worker.plan(
-                self.level,
-                objective,
-                &clustering.labels,
-                awake,
-                run.clone(),
-            )
+            worker.catch_up(&self.changes);
+            worker.plan(self.level, objective, clustering, awake, run.clone())
         };
         let plans: Vec<Vec<Move>> = runs.par_iter().map(plan).collect();
         runs.iter().for_each(|run| awake[run.clone()].fill(false));
@@ -102,10 +92,9 @@ impl<'a> Waves<'a> {
 }
 
 impl Worker {
-    fn catch_up(&mut self, changes: &[(u32, f64)], clusters: usize) {
-        self.volumes.resize(clusters, 0.0);
+    fn catch_up(&mut self, changes: &[(u32, f64)]) {
         for &(cluster, volume) in &changes[self.changes_seen..] {
-            self.volumes[cluster as usize] = volume;
+            *self.links.volume_mut(cluster) = volume;
         }
         self.changes_seen = changes.len();
     }
@@ -114,20 +103,21 @@ impl Worker {
         &mut self,
         level: &Level,
         objective: impl Objective,
-        labels: &[u32],
+        clustering: &Clustering,
         awake: &[bool],
         run: Range<usize>,
     ) -> Vec<Move> {
+        let labels = &clustering.labels[..];
         let (mut own, mut steps) = (labels[run.clone()].to_vec(), Vec::new());
         for i in run.clone().filter(|&i| awake[i]) {
-            self.look_ahead(level, i, labels);
-            let volumes = &self.volumes[..];
+            self.look_ahead(level, i, clustering);
             // Waves serve modularity only, which reads nothing but the volume.
-            let mass = |cluster: u32| Mass {
-                volume: volumes[cluster as usize],
+            let mass = |_, Tally { volume, .. }| Mass {
+                volume,
                 ..Mass::default()
             };
-            let label = |j: usize| *own.get(j.wrapping_sub(run.start)).unwrap_or(&labels[j]);
+            let (near, first) = (&own[..], run.start);
+            let label = move |j: usize| *near.get(j.wrapping_sub(first)).unwrap_or(&labels[j]);
             if let Some(step) = level.best_move(objective, mass, i, label, &mut self.links) {
                 if step.to != NEW_CLUSTER {
                     own[i - run.start] = step.to;
@@ -141,20 +131,18 @@ impl Worker {
 
     /// Requests what the next nodes will need, once the level has outgrown the caches.
     #[inline(always)]
-    fn look_ahead(&self, level: &Level, i: usize, labels: &[u32]) {
-        if labels.len() <= CACHED_LABELS || i + 2 >= labels.len() {
+    fn look_ahead(&self, level: &Level, i: usize, Clustering { labels, clusters }: &Clustering) {
+        if i + 2 >= labels.len() {
             return;
         }
-        level
-            .graph
-            .columns_of(i + 2)
-            .iter()
-            .for_each(|&j| prefetch(labels, j as usize));
-        if self.volumes.len() > CACHED_LABELS / 4 {
-            for &j in level.graph.columns_of(i + 1) {
-                prefetch(&self.volumes, labels[j as usize] as usize);
-                self.links.request(labels[j as usize]);
-            }
+        if labels.len() > CACHED_LABELS {
+            let later = level.graph.columns_of(i + 2);
+            later.iter().for_each(|&j| prefetch(labels, j as usize));
+        }
+        if clusters.len() > CACHED_LABELS / 4 {
+            let next = level.graph.columns_of(i + 1);
+            next.iter()
+                .for_each(|&j| self.links.request(labels[j as usize]));
         }
     }
 }
