@@ -1,7 +1,8 @@
 //! The sweeps that take strengths and couplings to their steady state.
 
-use partita_core::toolkit::{CHUNK, Csr, Layer, gather_into, map_chunks, report, zeroed};
+use partita_core::toolkit::{Csr, Layer, gather_into, report, zeroed};
 use partita_core::{Monitor, Real, Result, Stage};
+use rayon::prelude::*;
 
 use super::couplings::Couplings;
 use super::metric::LearnedMetric;
@@ -16,7 +17,7 @@ const FULL_STEPS: usize = 10;
 /// Under the fixed-cohesion rule, a strength this near 0 or 1 is there for good.
 const SNAP: f64 = 1e-7;
 
-/// With more arcs, the pulls wait for memory, and are summed in single precision.
+/// With more arcs, the sweeps wait for memory, and run in single precision.
 const CACHED_ARCS: usize = 100_000;
 
 pub(super) fn learn(
@@ -42,11 +43,12 @@ fn sweep<T: Real>(
     let rule = settings.rule;
     report(monitor, Stage::Preparation, 1)?;
     let jaccard = |view: &View| view.jaccard(monitor);
-    let mut strengths: Vec<Csr> = topology.views.iter().map(jaccard).collect::<Result<_>>()?;
+    let initial: Vec<Csr> = topology.views.iter().map(jaccard).collect::<Result<_>>()?;
     report(monitor, Stage::Preparation, 2)?;
-    let mut couplings = Couplings::new(&topology);
+    let mut couplings = Couplings::<T>::new(&topology);
     report(monitor, Stage::Preparation, 3)?;
-    let panels = topology.panels(rule, &strengths, rule.panel(settings));
+    let panels = topology.panels(rule, &initial, rule.panel(settings));
+    let mut strengths = Vec::from_iter(initial.into_iter().map(cast::<f64, T>));
     let mut puller = Puller::<T>::new(&topology, rule, Panels::new(&topology, panels, monitor)?);
     let [mut fused, mut forces] = [(); 2].map(|()| topology.blank());
     let mut inward = zeroed(topology.union.entry_count());
@@ -63,11 +65,11 @@ fn sweep<T: Real>(
                 || strengths
                     .iter()
                     .flat_map(|s| s.values_of(v))
-                    .any(|&s| 0.0 < s && s < 1.0)
+                    .any(|s| 0.0 < s.to_f64() && s.to_f64() < 1.0)
         };
         puller.pull([&fused, &forces], moving, (monitor, sweeps), &mut inward)?;
-        // The pulls are all that is still needed, so the rest of the sweep borrows this memory.
-        let (outward, spare) = (forces.values_mut(), fused.values_mut());
+        // The forces have done their work, and lend their memory.
+        let outward = forces.values_mut();
         gather_into(&inward, &topology.reverse, outward);
         sweeps += 1;
         let rate = rule.rate(sweeps);
@@ -83,15 +85,13 @@ fn sweep<T: Real>(
         };
         for (view, strengths) in topology.views.iter().zip(&mut strengths) {
             report(monitor, Stage::Dynamics, sweeps)?;
-            let new = &mut spare[..strengths.entry_count()];
-            match rule {
-                Rule::Adaptive => adapt(view, strengths, pulls, rate, new),
-                Rule::Attractor(_) => attract(view, strengths, pulls, new),
-            }
-            for (sum, most) in changes(strengths.values(), new) {
+            let changes = match rule {
+                Rule::Adaptive => adapt(view, strengths, pulls, rate),
+                Rule::Attractor(_) => attract(view, strengths, pulls),
+            };
+            for (sum, most) in changes {
                 (total, largest) = (total + sum, largest.max(most));
             }
-            strengths.values_mut().copy_from_slice(new);
         }
         change = coupling_change.max(total / arcs.max(1) as f64);
         converged = match rule {
@@ -99,9 +99,15 @@ fn sweep<T: Real>(
             Rule::Attractor(_) => largest <= SNAP,
         };
     }
-    drop(puller);
+    drop((puller, fused, forces, inward));
+    let strengths = strengths.into_iter().map(cast).collect();
     Ok(LearnedMetric::new(
-        topology, strengths, couplings, sweeps, change, converged,
+        topology,
+        strengths,
+        couplings.widened(),
+        sweeps,
+        change,
+        converged,
     ))
 }
 
@@ -124,25 +130,17 @@ impl Rule {
     }
 }
 
-/// The sum and the largest of the changes, in each of some stretches of the arcs.
-fn changes(old: &[f64], new: &[f64]) -> Vec<(f64, f64)> {
-    map_chunks(old.len(), CHUNK, |arcs| {
-        let pairs = old[arcs.clone()].iter().zip(&new[arcs]);
-        pairs
-            .map(|(old, new)| (new - old).abs())
-            .fold((0.0, 0.0), |(sum, most), change| {
-                (sum + change, if change > most { change } else { most })
-            })
-    })
+fn cast<T: Real, U: Real>(matrix: Csr<T>) -> Csr<U> {
+    matrix.map(|_, _, value| U::from_f64(value.to_f64()))
 }
 
 /// Writes each pair's largest strength in any view.
-pub(super) fn fuse(topology: &Topology, strengths: &[Csr], fused: &mut Csr) {
+pub(super) fn fuse<T: Real>(topology: &Topology, strengths: &[Csr<T>], fused: &mut Csr<T>) {
     topology.union.visit_rows(
         fused.values_mut(),
         || (),
         |(), u, out| {
-            out.fill(0.0);
+            out.fill(T::default());
             for (view, strengths) in topology.views.iter().zip(strengths) {
                 view.slots_of(u)
                     .zip(strengths.values_of(u))
@@ -159,18 +157,18 @@ pub(super) fn fuse(topology: &Topology, strengths: &[Csr], fused: &mut Csr) {
 }
 
 /// Writes the force of each arc, in which the views count as far as they are reliable at its source.
-fn exert(
+fn exert<T: Real>(
     topology: &Topology,
     rule: Rule,
-    strengths: &[Csr],
-    couplings: &Couplings,
-    forces: &mut Csr,
+    strengths: &[Csr<T>],
+    couplings: &Couplings<T>,
+    forces: &mut Csr<T>,
 ) {
     topology.union.visit_rows(
         forces.values_mut(),
         || vec![0.0; strengths.len()],
         |reliabilities, u, out| {
-            out.fill(0.0);
+            out.fill(T::default());
             couplings.reliabilities(topology, u, reliabilities);
             let total: f64 = reliabilities.iter().sum();
             for ((view, strengths), reliability) in topology
@@ -179,90 +177,99 @@ fn exert(
                 .zip(strengths)
                 .zip(reliabilities.iter())
             {
-                for ((slot, share), strength) in view.arcs(rule, u).zip(strengths.values_of(u)) {
-                    out[slot] += reliability / total * share * sine(*strength);
+                let say = reliability / total;
+                for ((slot, share), &strength) in view.arcs(rule, u).zip(strengths.values_of(u)) {
+                    out[slot] += T::from_f64(say * share) * sine(strength);
                 }
             }
         },
     )
 }
 
-/// For 0 to 1, where eight terms of the series give 14 digits, and can be inlined where `sin` cannot.
-fn sine(x: f64) -> f64 {
-    x * [210.0, 156.0, 110.0, 72.0, 42.0, 20.0, 6.0]
+/// For 0 to 1, where the series can be inlined and `sin` cannot. Five terms give 7 digits, and eight 14.
+fn sine<T: Real>(x: T) -> T {
+    let divisors = [210.0, 156.0, 110.0, 72.0, 42.0, 20.0, 6.0];
+    let one = T::from_f64(1.0);
+    let step = |sum: T, divisor: &f64| one - x * x * T::from_f64(1.0 / divisor) * sum;
+    x * divisors[if T::SINGLE { 3 } else { 0 }..]
         .iter()
-        .fold(1.0, |sum, divisor| 1.0 - x * x * (1.0 / divisor) * sum)
+        .fold(one, step)
 }
 
 /// At each arc `(u, v)` of the union: the pull of `u` towards `v`, and that of `v` towards `u`.
 #[derive(Clone, Copy)]
-struct Pulls<'a> {
+struct Pulls<'a, T> {
     union: &'a Csr,
-    outward: &'a [f64],
-    inward: &'a [f64],
+    outward: &'a [T],
+    inward: &'a [T],
 }
 
-impl<'a> Pulls<'a> {
-    fn of(self, u: usize) -> [&'a [f64]; 2] {
-        [
-            &self.outward[self.union.span(u)],
-            &self.inward[self.union.span(u)],
-        ]
+/// The sum and the largest of the changes, in each of some stretches of the arcs.
+type Changes = Vec<(f64, f64)>;
+
+impl<T: Real> Pulls<'_, T> {
+    /// Replaces the strength of each arc `(u, v)` by `new([u, v], old, [outward, inward])`, which
+    /// looks `v` up in `table`.
+    fn revise<U: Sync>(
+        self,
+        view: &View,
+        strengths: &mut Csr<T>,
+        table: &[U],
+        new: impl Fn([usize; 2], f64, [f64; 2]) -> f64 + Sync,
+    ) -> Changes {
+        let graph = &view.layer.graph;
+        let revise_piece = |(piece, rows): (&mut [T], &std::ops::Range<usize>)| {
+            let (mut strengths, mut sum, mut most) = (piece.iter_mut(), 0.0, 0.0);
+            for u in rows.clone() {
+                let pulls = [self.outward, self.inward].map(|pulls| &pulls[self.union.span(u)]);
+                let arcs = view.slots_of(u).zip(graph.row_requesting(u, table));
+                for ((slot, (v, _)), strength) in arcs.zip(&mut strengths) {
+                    let (old, pulls) = (strength.to_f64(), pulls.map(|pulls| pulls[slot].to_f64()));
+                    *strength = T::from_f64(new([u, v as usize], old, pulls));
+                    let change = (strength.to_f64() - old).abs();
+                    (sum, most) = (sum + change, if change > most { change } else { most });
+                }
+            }
+            (sum, most)
+        };
+        let pieces = graph.split_entries(strengths.values_mut()).into_par_iter();
+        pieces.zip(graph.work_ranges()).map(revise_piece).collect()
     }
 }
 
 /// Compares each edge's pull with that on the other edges of its ends, in its own view.
-fn adapt(view: &View, old: &Csr, pulls: Pulls<'_>, rate: f64, new: &mut [f64]) {
-    let means = old.map_rows(|u| {
-        let [outward, _] = pulls.of(u);
-        view.arcs(Rule::Adaptive, u)
-            .map(|(slot, share)| share * outward[slot].max(0.0))
-            .sum::<f64>()
+fn adapt<T: Real>(view: &View, strengths: &mut Csr<T>, pulls: Pulls<'_, T>, rate: f64) -> Changes {
+    let means = strengths.map_rows(|u| {
+        let outward = &pulls.outward[pulls.union.span(u)];
+        let arcs = view.arcs(Rule::Adaptive, u);
+        T::from_f64(
+            arcs.map(|(slot, share)| share * outward[slot].to_f64().max(0.0))
+                .sum(),
+        )
     });
-    let relative = |pull: f64, mean: f64| {
-        if mean > 0.0 {
-            pull.max(0.0) / mean
-        } else {
-            1.0
-        }
+    let relative = |pull: f64, node: usize| match means[node].to_f64() {
+        0.0 => 1.0,
+        mean => pull.max(0.0) / mean,
     };
-    old.visit_rows(
-        new,
-        || (),
-        |(), u, out| {
-            let [outward, inward] = pulls.of(u);
-            for ((out, slot), (v, strength)) in out
-                .iter_mut()
-                .zip(view.slots_of(u))
-                .zip(old.row_requesting(u, &means))
-            {
-                let both =
-                    relative(outward[slot], means[u]) + relative(inward[slot], means[v as usize]);
-                *out = strength + rate * ((both / 2.0).min(1.0) - strength);
-            }
-        },
-    );
+    pulls.revise(view, strengths, &means, |[u, v], old, [outward, inward]| {
+        let both = relative(outward, u) + relative(inward, v);
+        old + rate * ((both / 2.0).min(1.0) - old)
+    })
 }
 
 /// Adds the pulls to each strength that has not reached 0 or 1.
-fn attract(view: &View, old: &Csr, pulls: Pulls<'_>, new: &mut [f64]) {
-    old.visit_rows(
-        new,
-        || (),
-        |(), u, out| {
-            let [outward, inward] = pulls.of(u);
-            for ((out, slot), &strength) in
-                out.iter_mut().zip(view.slots_of(u)).zip(old.values_of(u))
-            {
-                *out = match strength + (outward[slot] + inward[slot]) {
-                    _ if strength == 0.0 || strength == 1.0 => strength,
-                    moved if moved < SNAP => 0.0,
-                    moved if moved > 1.0 - SNAP => 1.0,
-                    moved => moved,
-                };
-            }
+fn attract<T: Real>(view: &View, strengths: &mut Csr<T>, pulls: Pulls<'_, T>) -> Changes {
+    pulls.revise(
+        view,
+        strengths,
+        &[(); 0],
+        |_, old, [outward, inward]| match old + (outward + inward) {
+            _ if old == 0.0 || old == 1.0 => old,
+            moved if moved < SNAP => 0.0,
+            moved if moved > 1.0 - SNAP => 1.0,
+            moved => moved,
         },
-    );
+    )
 }
 
 #[test]

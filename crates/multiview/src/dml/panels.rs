@@ -6,8 +6,12 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use partita_core::toolkit::{Csr, gather, prefetch, prefetch_all, report, zeroed};
-use partita_core::{Error, Monitor, Result, Stage};
+use bytemuck::Zeroable;
+use partita_core::toolkit::{
+    Csr, gather, prefetch, prefetch_all, report, running_total, split_by, zeroed,
+};
+use partita_core::{Error, Monitor, Real, Result, Stage};
+use rayon::prelude::*;
 
 use super::topology::{BURST, CACHED_BYTES, Topology};
 
@@ -15,8 +19,6 @@ use super::topology::{BURST, CACHED_BYTES, Topology};
 const ALL: u64 = u64::MAX;
 /// Where more than this share of the paths through a panel are shared, it is quicker to take all.
 const MOSTLY: f64 = 0.6;
-/// Paths are listed this many at a time, needed or not, to spare branches that cannot be predicted.
-const TOGETHER: usize = 8;
 
 /// Targets between two questions to the monitor.
 const TARGETS_PER_REPORT: usize = 256;
@@ -26,27 +28,23 @@ pub(super) struct Panels {
     offsets: Vec<usize>,
     /// Their arcs in the union, in rising order.
     pub(super) arcs: Vec<usize>,
-    /// For each arc `(v, u)`: the members of `u`'s panel to which the path from `v` is shared.
-    shared: Vec<u64>,
-    /// For each arc `(u, v)`: the members to which it is lone. `v` itself is in neither set.
+    /// Those of one target after another.
+    pub(super) fans: Vec<Fan>,
+    fan_offsets: Vec<usize>,
+    /// For each arc `(u, v)`: the members of `u`'s panel to which the path from `v` is lone.
     pub(super) lone: Vec<u64>,
 }
 
-/// The shared paths from one target. An arc is given by its place in the target's row.
-#[derive(Default)]
-pub(super) struct Paths {
-    pub(super) target: Option<usize>,
-    /// Arcs, each with a whole panel.
-    pub(super) whole: Vec<(usize, Range<usize>)>,
-    /// Arcs, each with one member of a panel, and room for more.
-    room: Vec<(usize, usize)>,
-    single_count: usize,
-}
-
-impl Paths {
-    pub(super) fn single(&self) -> &[(usize, usize)] {
-        &self.room[..self.single_count]
-    }
+/// The shared paths from a target over one neighbour. A neighbour at which a path ends has one too.
+#[derive(Clone, Copy, Zeroable)]
+pub(super) struct Fan {
+    pub(super) neighbor: u32,
+    /// The neighbour's place in the target's row.
+    pub(super) place: u32,
+    /// Where its panel starts.
+    start: usize,
+    /// A bit for each member of the panel at which such a path ends.
+    ends: u64,
 }
 
 impl Panels {
@@ -59,7 +57,8 @@ impl Panels {
         let mut panels = Self {
             offsets,
             arcs,
-            shared: Vec::new(),
+            fans: Vec::new(),
+            fan_offsets: Vec::new(),
             lone: Vec::new(),
         };
         let (nodes, mut shared) = (
@@ -82,7 +81,8 @@ impl Panels {
                 }
             },
         );
-        (panels.shared, panels.lone) = (shared, lone);
+        (panels.fan_offsets, panels.fans) = panels.list_fans(union, &shared);
+        panels.lone = lone;
         Ok(panels)
     }
 
@@ -91,36 +91,82 @@ impl Panels {
         self.offsets[u]..self.offsets[u + 1]
     }
 
-    #[inline(always)]
-    pub(super) fn list_shared(&self, union: &Csr, v: usize, paths: &mut Paths) {
-        const WIDEST: usize = u64::BITS as usize;
-        let mut count = 0;
-        paths.whole.clear();
-        for (place, (arc, &u)) in union.span(v).zip(union.columns_of(v)).enumerate() {
-            prefetch(&self.offsets, union.column_ahead(arc));
-            let (panel, mut bits) = (self.span(u as usize), self.shared[arc]);
-            if bits == ALL {
-                paths.whole.push((place, panel));
-                continue;
-            }
-            if paths.room.len() < count + WIDEST {
-                paths.room.resize(2 * count + WIDEST, (0, 0));
-            }
-            let room = &mut paths.room[count..][..WIDEST];
-            count += bits.count_ones() as usize;
-            for group in room.as_chunks_mut::<TOGETHER>().0 {
-                for path in group {
-                    *path = (place, panel.start + bits.trailing_zeros() as usize);
-                    bits &= bits.wrapping_sub(1);
-                }
-                if bits == 0 {
-                    break;
-                }
-            }
-        }
-        (paths.target, paths.single_count) = (Some(v), count);
+    #[inline]
+    pub(super) fn fans_of(&self, v: usize) -> Range<usize> {
+        self.fan_offsets[v]..self.fan_offsets[v + 1]
     }
 
+    /// Visits the ends of a fan among `members`, which has an item for each of [`arcs`](Self::arcs).
+    #[inline(always)]
+    pub(super) fn for_each_end<M>(&self, fan: &Fan, members: &[M], mut visit: impl FnMut(&M)) {
+        if fan.ends == ALL {
+            for member in &members[self.span(fan.neighbor as usize)] {
+                visit(member);
+            }
+            return;
+        }
+        let (panel, mut bits) = (&members[fan.start..], fan.ends);
+        while bits != 0 {
+            visit(&panel[bits.trailing_zeros() as usize]);
+            bits &= bits - 1;
+        }
+    }
+
+    /// Starts loading the members from a fan's first end to its last.
+    #[inline(always)]
+    pub(super) fn request_ends<M>(&self, fan: &Fan, members: &[M]) {
+        let first = fan.start + fan.ends.trailing_zeros() as usize;
+        if fan.ends.is_power_of_two() {
+            return prefetch(members, first);
+        }
+        let end = match fan.ends {
+            ALL => self.offsets[fan.neighbor as usize + 1],
+            ends => fan.start + ends.bit_width() as usize,
+        };
+        prefetch_all(&members[first..end]);
+    }
+
+    fn list_fans(&self, union: &Csr, shared: &[u64]) -> (Vec<usize>, Vec<Fan>) {
+        let count = |v: usize| {
+            shared[union.span(v)]
+                .iter()
+                .filter(|&&ends| ends != 0)
+                .count()
+        };
+        let offsets = running_total(union.map_rows(count).into_iter());
+        let (mut fans, ranges) = (
+            zeroed::<Fan>(offsets[union.row_count()]),
+            union.work_ranges(),
+        );
+        let lengths = ranges
+            .iter()
+            .map(|rows| offsets[rows.end] - offsets[rows.start]);
+        let pieces = split_by(&mut fans, lengths).into_par_iter().zip(ranges);
+        pieces.for_each(|(fans, rows)| {
+            for v in rows.clone() {
+                let own =
+                    &mut fans[offsets[v] - offsets[rows.start]..][..offsets[v + 1] - offsets[v]];
+                let arcs = (0..).zip(union.columns_of(v)).zip(&shared[union.span(v)]);
+                for (fan, ((place, &neighbor), &ends)) in
+                    own.iter_mut().zip(arcs.filter(|arc| *arc.1 != 0))
+                {
+                    let start = self.offsets[neighbor as usize];
+                    *fan = Fan {
+                        neighbor,
+                        place,
+                        start,
+                        ends,
+                    };
+                }
+                // Loops of like lengths end where the processor expects it.
+                own.sort_by_key(|fan| fan.ends.count_ones());
+            }
+        });
+        (offsets, fans)
+    }
+
+    /// Writes the [`Fan::ends`] of each arc of `v`, or 0 if it needs no fan.
+    ///
     /// `marks` has `2v` for a node with one path from `v`, and `2v + 1` for one with more.
     fn find_shared(
         &self,
@@ -151,10 +197,9 @@ impl Panels {
                 *mark = once + u32::from(*mark & !1 == once);
             }
         }
-        union
-            .columns_of(v)
-            .iter()
-            .for_each(|&x| marks[x as usize] = once + 1);
+        for (is_end, &x) in out.iter_mut().zip(union.columns_of(v)) {
+            *is_end = u64::from(std::mem::replace(&mut marks[x as usize], once + 1) & !1 == once);
+        }
         marks[v] = once;
         for (out, &u) in out.iter_mut().zip(union.columns_of(v)) {
             let (panel, bit) = (panel(u), |&x: &u32| u64::from(marks[x as usize] & 1));
@@ -164,7 +209,8 @@ impl Panels {
                 .map(bit)
                 .fold(0, |bits, bit| bits << 1 | bit);
             let few = f64::from(bits.count_ones()) <= MOSTLY * panel.len() as f64;
-            *out = if few && panel.len() <= u64::BITS as usize {
+            let lacks_fan = (*out == 1) & (bits == 0);
+            *out = if few && !lacks_fan && panel.len() <= u64::BITS as usize {
                 bits
             } else {
                 ALL
@@ -175,7 +221,7 @@ impl Panels {
 
 /// As [`Csr::visit_rows`], for rows that take so long that it must be possible to cancel.
 pub(super) fn visit_targets<U: Send, W>(
-    union: &Csr,
+    union: &Csr<impl Real>,
     items: &mut [U],
     (monitor, stage, step): (Monitor<'_>, Stage, usize),
     scratch: impl Fn() -> W + Sync + Send,

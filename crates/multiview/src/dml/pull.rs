@@ -5,18 +5,19 @@
 //! one pass leaves in a dense array how like it each end is, and a second reads off the pulls. No
 //! pair is ever stored.
 
-use partita_core::toolkit::{
-    Csr, LOOKAHEAD, Lanes, prefetch, prefetch_all, reserved, vectorized, zeroed,
-};
+use partita_core::toolkit::{Csr, LOOKAHEAD, Lanes, prefetch, reserved, vectorized, zeroed};
 use partita_core::{LANES, Monitor, Real, Result, Row, Stage};
 use rayon::prelude::*;
 
 use super::Rule;
-use super::panels::{Panels, Paths, visit_targets};
+use super::panels::{Panels, visit_targets};
 use super::topology::{CACHED_BYTES, Topology};
 
-/// Set in [`Slot::target`] for the target and its neighbours. No node's number reaches it.
+/// Set in [`Slot::target`] for the target and those of its neighbours that have a fan. No node's number reaches it.
 const ADJACENT: u32 = 1 << 31;
+
+/// How many fans ahead the members are requested. Their slots follow at half the distance.
+const FANS_AHEAD: usize = 16;
 
 /// Computes the pulls in precision `T`, in memory that serves all sweeps.
 pub(super) struct Puller<'a, T> {
@@ -51,13 +52,6 @@ struct Slot<T> {
     target: u32,
 }
 
-/// One thread's memory.
-struct Workspace<T> {
-    slots: Vec<Slot<T>>,
-    /// Of the target at hand, and of the next, whose memory is requested meanwhile.
-    paths: [Paths; 2],
-}
-
 impl<T: Real> Slot<T> {
     #[inline(always)]
     fn likeness_to(&self, target: u32) -> T {
@@ -80,15 +74,15 @@ impl<'a, T: Real> Puller<'a, T> {
     /// that are not `active`.
     pub(super) fn pull(
         &mut self,
-        [fused, forces]: [&Csr; 2],
+        [fused, forces]: [&Csr<T>; 2],
         active: impl Fn(usize) -> bool + Sync + Send,
         (monitor, sweep): (Monitor<'_>, usize),
-        pulls: &mut [f64],
+        pulls: &mut [T],
     ) -> Result<()> {
         let member = |&arc: &usize| Member {
             node: fused.columns()[arc],
-            strength: T::from_f64(fused.values()[arc]),
-            force: T::from_f64(forces.values()[arc]),
+            strength: fused.values()[arc],
+            force: forces.values()[arc],
         };
         let members = self
             .panels
@@ -114,24 +108,21 @@ impl<'a, T: Real> Puller<'a, T> {
         let workspace = || {
             let mut copy = reserved(slots.len());
             copy.extend_from_slice(&slots);
-            Workspace {
-                slots: copy,
-                paths: Default::default(),
-            }
+            copy
         };
         visit_targets(
             fused,
             pulls,
             progress,
             workspace,
-            |work, v, out| match active(v) {
-                true => self.pull_towards(fused, v, work, out),
-                false => out.fill(0.0),
+            |slots, v, out| match active(v) {
+                true => vectorized!(|_simd| self.pull_towards(fused, v, slots, out)),
+                false => out.fill(T::default()),
             },
         )
     }
 
-    fn blank_slots(&self, fused: &Csr) -> Vec<Slot<T>> {
+    fn blank_slots(&self, fused: &Csr<T>) -> Vec<Slot<T>> {
         let attract = || {
             let mut attracted = zeroed::<f64>(fused.row_count());
             for (at, member) in self.members.iter().enumerate() {
@@ -159,7 +150,7 @@ impl<'a, T: Real> Puller<'a, T> {
 
     fn sum_lone_paths(
         &self,
-        [fused, forces]: [&Csr; 2],
+        [fused, forces]: [&Csr<T>; 2],
         slots: &[Slot<T>],
         u: usize,
         out: &mut [[T; 4]],
@@ -175,7 +166,7 @@ impl<'a, T: Real> Puller<'a, T> {
             let mut masks = [[0; LANES]; 2];
             for (lane, arc) in (first..first + out.len()).enumerate() {
                 prefetch(slots, fused.column_ahead(arc));
-                links.0[lane] = T::from_f64(fused.values()[arc]);
+                links.0[lane] = fused.values()[arc];
                 totals.0[lane] = slots[fused.columns()[arc] as usize].total;
                 let mask = self.panels.lone[arc];
                 (masks[0][lane], masks[1][lane]) = (mask as u32, (mask >> 32) as u32);
@@ -185,7 +176,8 @@ impl<'a, T: Real> Puller<'a, T> {
                 Lanes::zero(simd),
                 Lanes::splat(simd, T::from_f64(repelled_below)),
             );
-            let mut sums = [zero; 3];
+            // `u` itself is as like a target as their edge is strong.
+            let mut sums = [zero, zero, links * Lanes::splat(simd, slots[u].popularity)];
             let halves = masks.iter().zip(self.panel(u).chunks(32));
             for (masks, members) in halves.filter(|half| *half.0 != [0; LANES]) {
                 for (bit, member) in members.iter().enumerate() {
@@ -204,7 +196,7 @@ impl<'a, T: Real> Puller<'a, T> {
             let [pull, force, expected] = [sums[0].row(), sums[1].row(), sums[2].row()];
             for (lane, (out, direct)) in out.iter_mut().zip(&forces.values()[first..]).enumerate() {
                 *out = [
-                    pull.0[lane] + T::from_f64(*direct),
+                    pull.0[lane] + *direct,
                     force.0[lane],
                     expected.0[lane],
                     T::default(),
@@ -213,119 +205,98 @@ impl<'a, T: Real> Puller<'a, T> {
         });
     }
 
-    /// Lists the shared paths from `v`, and requests what its arcs will need.
-    fn prepare(&self, fused: &Csr, v: usize, slots: &[Slot<T>], paths: &mut Paths) {
-        prefetch_all(fused.values_of(v));
-        for (arc, &u) in fused.span(v).zip(fused.columns_of(v)) {
-            prefetch(&self.lone_sums, self.topology.reverse[arc]);
-            prefetch(slots, u as usize);
+    #[inline(always)]
+    fn pull_towards(&self, fused: &Csr<T>, v: usize, slots: &mut [Slot<T>], pulls: &mut [T]) {
+        let (reverse, arcs) = (&self.topology.reverse[..], fused.span(v));
+        let mut expected = self.spread_likeness(fused, v, slots);
+        for arc in arcs.clone() {
+            prefetch(
+                &self.lone_sums,
+                reverse.get(arc + LOOKAHEAD / 2).map_or(0, |&soon| soon),
+            );
+            expected += self.lone_sums[reverse[arc]][2].to_f64();
         }
-        vectorized!(|_simd| self.panels.list_shared(fused, v, paths));
-        paths
-            .whole
-            .iter()
-            .for_each(|(_, panel)| prefetch(&self.members, panel.start));
-    }
-
-    fn pull_towards(&self, fused: &Csr, v: usize, work: &mut Workspace<T>, out: &mut [f64]) {
-        work.paths.reverse();
-        for (paths, target) in work.paths.iter_mut().zip(v..fused.row_count()) {
-            if paths.target != Some(target) {
-                self.prepare(fused, target, &work.slots, paths);
-            }
+        let cohesion = T::from_f64(match self.rule {
+            Rule::Adaptive => expected,
+            Rule::Attractor(cohesion) => cohesion,
+        });
+        for (pull, &arc) in pulls.iter_mut().zip(&reverse[arcs]) {
+            let [lone, force, ..] = self.lone_sums[arc];
+            *pull = lone - cohesion * force;
         }
-        let expected = self.spread_likeness(fused, v, work);
-        match self.rule {
-            Rule::Adaptive => {
-                work.slots[v].likeness = expected;
-                self.read_pulls(v, expected, work, out, |slot| slot.likeness - expected);
-            }
-            Rule::Attractor(cohesion) => {
-                let cohesion = T::from_f64(cohesion);
-                self.read_pulls(v, cohesion, work, out, |slot| {
-                    slot.likeness
-                        - cohesion.masked((slot.target < ADJACENT) & (slot.likeness < cohesion))
-                });
-            }
+        if self.rule == Rule::Adaptive {
+            slots[v].likeness = cohesion;
+            self.add_shared(v, pulls, |x| slots[x].likeness - cohesion);
+        } else {
+            self.add_shared(v, pulls, |x| {
+                let Slot {
+                    likeness, target, ..
+                } = slots[x];
+                likeness - cohesion.masked((target < ADJACENT) & (likeness < cohesion))
+            });
         }
     }
 
-    /// Fills in how like `v` the ends of its shared paths are, and returns how like it a random node is.
-    fn spread_likeness(&self, fused: &Csr, v: usize, work: &mut Workspace<T>) -> T {
-        let (slots, [paths, next]) = (&mut work.slots[..], &work.paths);
-        let (members, links) = (&self.members[..], fused.values_of(v));
+    /// Fills in how like `v` the ends of its shared paths are, and returns what those that are not
+    /// its neighbours add to the likeness of a random node.
+    #[inline(always)]
+    fn spread_likeness(&self, fused: &Csr<T>, v: usize, slots: &mut [Slot<T>]) -> f64 {
+        let (panels, members, links) = (&self.panels, &self.members[..], fused.values_of(v));
         let (target, own_total, mut expected) = (v as u32, slots[v].total, 0.0);
-        if size_of_val(slots) > CACHED_BYTES {
-            let whole = paths.whole.iter().flat_map(|(_, panel)| panel.clone());
-            let ends = whole.chain(paths.single().iter().map(|path| path.1));
-            ends.for_each(|end| prefetch(slots, members[end].node as usize));
-        }
-        let mut follow = |link: T, member: &Member<T>| {
-            let slot = &mut slots[member.node as usize];
-            let term = (link + member.strength) / (own_total + slot.total);
-            (slot.likeness, slot.target) = (slot.likeness_to(target) + term, target);
-            slot.popularity * term
-        };
-        let mut soon = next.whole.iter().map(|(_, panel)| &members[panel.clone()]);
-        for (place, panel) in &paths.whole {
-            prefetch_all(soon.next().unwrap_or_default());
-            let (link, mut part) = (T::from_f64(links[*place]), T::default());
-            members[panel.clone()]
-                .iter()
-                .for_each(|member| part += follow(link, member));
+        for at in panels.fans_of(v) {
+            self.look_ahead(at, slots);
+            let fan = &panels.fans[at];
+            let (link, mut part) = (links[fan.place as usize], T::default());
+            panels.for_each_end(
+                fan,
+                members,
+                #[inline(always)]
+                |member| {
+                    let slot = &mut slots[member.node as usize];
+                    let term = (link + member.strength) / (own_total + slot.total);
+                    (slot.likeness, slot.target) = (slot.likeness_to(target) + term, target);
+                    part += slot.popularity * term;
+                },
+            );
             expected += part.to_f64();
         }
-        soon.for_each(prefetch_all);
-        let mut soon = next.single().iter().map(|path| path.1);
-        for &(place, end) in paths.single() {
-            prefetch(members, soon.next().unwrap_or(0));
-            expected += follow(T::from_f64(links[place]), &members[end]).to_f64();
-        }
-        soon.for_each(|end| prefetch(members, end));
-
-        for &arc in &self.topology.reverse[fused.span(v)] {
-            expected += self.lone_sums[arc][2].to_f64();
-        }
         // A neighbour is as like `v` as their edge is strong, and `v` itself does not count.
-        for (x, strength) in fused.row(v).chain([(target, 0.0)]) {
-            let (slot, strength) = (&mut slots[x as usize], T::from_f64(strength));
-            expected += (slot.popularity * (strength - slot.likeness_to(target))).to_f64();
+        let mut replace = |x: u32, strength: T| {
+            let slot = &mut slots[x as usize];
+            expected -= (slot.popularity * slot.likeness_to(target)).to_f64();
             (slot.likeness, slot.target) = (strength, target | ADJACENT);
+        };
+        for fan in &panels.fans[panels.fans_of(v)] {
+            replace(fan.neighbor, links[fan.place as usize]);
         }
-        T::from_f64(expected)
+        replace(target, T::default());
+        expected
     }
 
-    fn read_pulls(
-        &self,
-        v: usize,
-        cohesion: T,
-        work: &Workspace<T>,
-        pulls: &mut [f64],
-        influence: impl Fn(&Slot<T>) -> T,
-    ) {
-        let (slots, members, paths) = (&work.slots[..], &self.members[..], &work.paths[0]);
-        let add = |sum: T, member: &Member<T>| {
-            sum + member.force * influence(&slots[member.node as usize])
+    /// Requests what the fans soon after the one `at` will need.
+    #[inline(always)]
+    fn look_ahead(&self, at: usize, slots: &[Slot<T>]) {
+        let (panels, members) = (&self.panels, &self.members[..]);
+        let Some(later) = panels.fans.get(at + FANS_AHEAD) else {
+            return;
         };
-        pulls.fill(0.0);
-        for (place, panel) in &paths.whole {
-            pulls[*place] = members[panel.clone()]
-                .iter()
-                .fold(T::default(), add)
-                .to_f64();
+        panels.request_ends(later, members);
+        prefetch(slots, later.neighbor as usize);
+        if size_of_val(slots) > CACHED_BYTES {
+            let soon = &panels.fans[at + FANS_AHEAD / 2];
+            panels.for_each_end(soon, members, |end| prefetch(slots, end.node as usize));
         }
-        // Writing each arc's sum again and again is cheaper than a loop for each arc.
-        let (mut last, mut sum) = (0, T::default());
-        for &(place, end) in paths.single() {
-            sum = add(sum.masked(place == last), &members[end]);
-            (pulls[place], last) = (sum.to_f64(), place);
-        }
-        for (pull, &arc) in pulls
-            .iter_mut()
-            .zip(&self.topology.reverse[self.topology.union.span(v)])
-        {
-            let [lone, force, ..] = self.lone_sums[arc];
-            *pull += (lone - cohesion * force).to_f64();
+    }
+
+    /// Adds to each pull the `influence` of the ends of its shared paths.
+    #[inline(always)]
+    fn add_shared(&self, v: usize, pulls: &mut [T], influence: impl Fn(usize) -> T) {
+        for fan in &self.panels.fans[self.panels.fans_of(v)] {
+            let mut sum = T::default();
+            self.panels.for_each_end(fan, &self.members, |member| {
+                sum += member.force * influence(member.node as usize);
+            });
+            pulls[fan.place as usize] += sum;
         }
     }
 }

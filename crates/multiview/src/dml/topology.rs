@@ -64,7 +64,7 @@ impl Topology {
     }
 
     /// The union with a 0 at each arc.
-    pub(super) fn blank(&self) -> Csr {
+    pub(super) fn blank<T: Real>(&self) -> Csr<T> {
         self.union.with_values(zeroed(self.union.entry_count()))
     }
 
