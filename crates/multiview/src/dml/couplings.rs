@@ -78,6 +78,9 @@ impl<T: Real> Couplings<T> {
                     by_slot.len().max(topology.union.span(u).len()),
                     T::default(),
                 );
+                for (view, strengths) in topology.views.iter().zip(strengths) {
+                    view.request_after(u, strengths);
+                }
                 let is_present = |&a: &usize| topology.views[a].degree(u) > 0;
                 let own_arcs =
                     |a: usize| topology.views[a].slots_of(u).zip(strengths[a].values_of(u));

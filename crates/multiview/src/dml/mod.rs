@@ -2,6 +2,7 @@
 
 mod couplings;
 mod dynamics;
+mod marks;
 mod metric;
 mod panels;
 mod pull;

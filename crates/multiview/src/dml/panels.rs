@@ -13,7 +13,8 @@ use partita_core::toolkit::{
 use partita_core::{Error, Monitor, Real, Result, Stage};
 use rayon::prelude::*;
 
-use super::topology::{BURST, CACHED_BYTES, Topology};
+use super::marks::Marks;
+use super::topology::{BURST, Topology};
 
 /// Stands for a whole panel of any size, whose lone paths are then treated as shared ones.
 const ALL: u64 = u64::MAX;
@@ -65,7 +66,13 @@ impl Panels {
             gather(union.columns(), &panels.arcs),
             zeroed(union.entry_count()),
         );
-        let blank = || vec![u32::MAX; union.row_count()];
+        let paths = union.entry_count() as f64 * nodes.len() as f64;
+        let blank = || {
+            Marks::new(
+                union.row_count(),
+                paths / (union.row_count() as f64).powi(2),
+            )
+        };
         let progress = (monitor, Stage::Preparation, 4);
         visit_targets(union, &mut shared, progress, blank, |marks, v, out| {
             panels.find_shared(union, &nodes, v, marks, out);
@@ -166,17 +173,15 @@ impl Panels {
     }
 
     /// Writes the [`Fan::ends`] of each arc of `v`, or 0 if it needs no fan.
-    ///
-    /// `marks` has `2v` for a node with one path from `v`, and `2v + 1` for one with more.
     fn find_shared(
         &self,
         union: &Csr,
         nodes: &[u32],
         v: usize,
-        marks: &mut [u32],
+        marks: &mut Marks,
         out: &mut [u64],
     ) {
-        let (once, panel) = (2 * v as u32, |u: u32| &nodes[self.span(u as usize)]);
+        let (panel, mut round) = (|u: u32| &nodes[self.span(u as usize)], marks.next_round());
         for (arc, &u) in union.span(v).zip(union.columns_of(v)) {
             // These reach into the next targets' rows.
             let ahead = |arcs: usize| union.columns().get(arc + arcs).copied().unwrap_or(0);
@@ -187,22 +192,16 @@ impl Panels {
                 }
             }
             prefetch_all(panel(ahead(8)));
-            if size_of_val(marks) > CACHED_BYTES {
-                panel(ahead(3))
-                    .iter()
-                    .for_each(|&soon| prefetch(marks, soon as usize));
-            }
-            for &x in panel(u) {
-                let mark = &mut marks[x as usize];
-                *mark = once + u32::from(*mark & !1 == once);
-            }
+            panel(u).iter().for_each(|&x| _ = round.mark(x));
         }
+        // The edge to a neighbour is one more way to it.
         for (is_end, &x) in out.iter_mut().zip(union.columns_of(v)) {
-            *is_end = u64::from(std::mem::replace(&mut marks[x as usize], once + 1) & !1 == once);
+            *is_end = u64::from(round.mark(x));
         }
-        marks[v] = once;
         for (out, &u) in out.iter_mut().zip(union.columns_of(v)) {
-            let (panel, bit) = (panel(u), |&x: &u32| u64::from(marks[x as usize] & 1));
+            let (panel, bit) = (panel(u), |&x: &u32| {
+                u64::from(round.is_repeated(x) & (x != v as u32))
+            });
             let bits = panel
                 .iter()
                 .rev()

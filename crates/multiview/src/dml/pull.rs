@@ -11,10 +11,13 @@ use rayon::prelude::*;
 
 use super::Rule;
 use super::panels::{Panels, visit_targets};
-use super::topology::{CACHED_BYTES, Topology};
+use super::topology::Topology;
 
 /// Set in [`Slot::target`] for the target and those of its neighbours that have a fan. No node's number reaches it.
 const ADJACENT: u32 = 1 << 31;
+
+/// A larger table of the nodes does not stay in the second-level cache beside the members.
+const CACHED_BYTES: usize = 256 << 10;
 
 /// How many fans ahead the members are requested. Their slots follow at half the distance.
 const FANS_AHEAD: usize = 16;
@@ -280,6 +283,7 @@ impl<'a, T: Real> Puller<'a, T> {
         let Some(later) = panels.fans.get(at + FANS_AHEAD) else {
             return;
         };
+        prefetch(&panels.fans, at + 4 * FANS_AHEAD);
         panels.request_ends(later, members);
         prefetch(slots, later.neighbor as usize);
         if size_of_val(slots) > CACHED_BYTES {

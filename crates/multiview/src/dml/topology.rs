@@ -1,6 +1,8 @@
 //! What stays fixed while the dynamics run: the views, their union, and how the two line up.
 
-use partita_core::toolkit::{Csr, Layer, prefetch, report, running_total, split_by, zeroed};
+use partita_core::toolkit::{
+    Csr, Layer, prefetch, prefetch_all, report, running_total, split_by, zeroed,
+};
 use partita_core::{Monitor, Real, Result, Stage};
 use rayon::prelude::*;
 
@@ -9,11 +11,10 @@ use super::Rule;
 /// so that they wait together.
 pub(super) const BURST: usize = 16;
 
-/// A larger table of the nodes comes mostly from beyond the second-level cache.
-pub(super) const CACHED_BYTES: usize = 2 << 20;
-
 /// How many arcs ahead the row of a neighbour is requested.
 const ROWS_AHEAD: usize = 8;
+/// How many arcs ahead a pass requests its own arrays.
+const ARCS_AHEAD: usize = 160;
 
 /// One view, tied to the union graph.
 #[derive(Clone, Debug)]
@@ -116,6 +117,16 @@ impl View {
         self.layer.graph.span(u).len()
     }
 
+    /// Requests what a pass reaches some rows after `u`. One that goes back and forth in each row of
+    /// each view leaves the processor unable to see where it is heading.
+    #[inline(always)]
+    pub(super) fn request_after<T: Real>(&self, u: usize, strengths: &Csr<T>) {
+        let soon = strengths.offsets()[u] + ARCS_AHEAD;
+        prefetch(&self.slots, soon);
+        prefetch(strengths.columns(), soon);
+        prefetch(strengths.values(), soon);
+    }
+
     pub(super) fn slots_of(&self, u: usize) -> impl Iterator<Item = usize> {
         self.slots[self.layer.graph.span(u)]
             .iter()
@@ -146,13 +157,15 @@ impl View {
         let half: Csr = graph.refill(
             || {
                 (
-                    vec![0.0; graph.row_count()],
+                    vec![0.0; if uniform { 0 } else { graph.row_count() }],
                     vec![0u64; graph.row_count().div_ceil(64)],
                 )
             },
             |(weights, marks), u, out| {
                 for (x, weight) in graph.row(u) {
-                    weights[x as usize] = weight;
+                    if !uniform {
+                        weights[x as usize] = weight;
+                    }
                     marks[x as usize / 64] |= 1 << (x % 64);
                 }
                 for (arc, (out, (v, weight))) in graph.span(u).zip(out.iter_mut().zip(graph.row(u)))
@@ -160,7 +173,9 @@ impl View {
                     if arc % BURST == 0 {
                         for &soon in graph.columns().iter().skip(arc + BURST).take(BURST) {
                             prefetch(graph.columns_of(soon as usize), 0);
-                            prefetch(graph.values_of(soon as usize), 0);
+                            if !uniform {
+                                prefetch(graph.values_of(soon as usize), 0);
+                            }
                         }
                     }
                     prefetch(graph.offsets(), graph.column_ahead(arc));
@@ -168,22 +183,26 @@ impl View {
                         .columns()
                         .get(arc + ROWS_AHEAD)
                         .map_or(0, |&soon| soon as usize);
-                    graph.prefetch_row(soon);
-                    prefetch(degrees, soon);
+                    prefetch_all(graph.columns_of(soon));
+                    if !uniform {
+                        prefetch_all(graph.values_of(soon));
+                        prefetch(degrees, soon);
+                    }
                     if !is_below(v as usize, u) {
                         continue;
                     }
                     // The marks stay in the cache, and keep all but shared neighbours from the weights.
-                    let both = |(x, own): (u32, f64)| {
-                        let shared = marks[x as usize / 64] >> (x % 64) & 1;
-                        (own + weights[x as usize * shared as usize]).masked(shared == 1)
-                    };
-                    let shared: f64 = graph.row(v as usize).map(both).sum();
-                    let total = degrees[u] + degrees[v as usize];
+                    let mark = |x: u32| marks[x as usize / 64] >> (x % 64) & 1;
                     *out = if uniform {
-                        (shared / 2.0 + 2.0) / (total - shared / 2.0)
+                        let others = graph.columns_of(v as usize);
+                        let shared = others.iter().map(|&x| mark(x)).sum::<u64>() as f64;
+                        (shared + 2.0) / ((self.degree(u) + others.len()) as f64 - shared)
                     } else {
-                        (2.0 * weight + shared) / total
+                        let both = |(x, own): (u32, f64)| {
+                            (own + weights[x as usize * mark(x) as usize]).masked(mark(x) == 1)
+                        };
+                        let shared: f64 = graph.row(v as usize).map(both).sum();
+                        (2.0 * weight + shared) / (degrees[u] + degrees[v as usize])
                     }
                     .min(1.0);
                 }
