@@ -1,6 +1,8 @@
 //! Spherical k-means on edges whose vectors are `[a·p_user ; b·q_tag]`, without building them.
 
-use partita_core::toolkit::{Accumulator, Csr, Random, UNASSIGNED, gather, report, zeroed};
+use partita_core::toolkit::{
+    Accumulator, Balance, Csr, Random, UNASSIGNED, gather, report, zeroed,
+};
 use partita_core::{Diagnostics, Monitor, Result, Stage};
 use rayon::prelude::*;
 
@@ -89,6 +91,7 @@ impl Edges {
             self.by_user.split_entries(&mut cosines),
         )
             .into_par_iter()
+            .finely()
             .for_each(|(users, labels, cosines)| assign(users.clone(), labels, cosines));
         Assignment { labels, cosines }
     }

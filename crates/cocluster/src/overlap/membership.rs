@@ -1,6 +1,6 @@
 //! From each node's weight in each cluster of edges to the groups that it belongs to.
 
-use partita_core::toolkit::{CHUNK, Csr, UNASSIGNED, ensure};
+use partita_core::toolkit::{Balance, CHUNK, Csr, UNASSIGNED, ensure};
 use partita_core::{Cover, Diagnostics, Fit, Result, SparseMatrix, Warning};
 use rayon::prelude::*;
 
@@ -102,6 +102,7 @@ impl EdgeClusters {
         }
         labels
             .par_iter_mut()
+            .finely()
             .with_min_len(CHUNK)
             .filter(|label| **label != UNASSIGNED)
             .for_each(|label| *label = numbers[*label as usize]);
@@ -123,6 +124,7 @@ impl EdgeClusters {
             };
             (0..degrees.len() as u32)
                 .into_par_iter()
+                .finely()
                 .with_min_len(4 * CHUNK)
                 .filter(is_left)
                 .collect::<Vec<_>>()

@@ -6,7 +6,8 @@ use std::ops::Range;
 use partita_core::ndarray::Array2;
 use partita_core::toolkit::pulp::Simd;
 use partita_core::toolkit::{
-    CHUNK, Csr, Lanes, UNASSIGNED, map_chunks, pieces_per_copy, report, running_total, vectorized,
+    Balance, CHUNK, Csr, Lanes, UNASSIGNED, map_chunks, pieces_per_copy, report, running_total,
+    vectorized,
 };
 use partita_core::{LANES, Monitor, Result, Row, Stage};
 use rayon::prelude::*;
@@ -81,6 +82,7 @@ pub(super) fn refine(
         };
         users
             .par_chunks_mut(per_part)
+            .finely()
             .zip(&mut sums)
             .try_for_each(|(part, sum)| {
                 part.iter_mut().try_for_each(|users| {
@@ -176,6 +178,7 @@ fn candidates<'a>(
     };
     (links.work_ranges(), links.split_entries(labels))
         .into_par_iter()
+        .finely()
         .map(gather)
         .collect()
 }

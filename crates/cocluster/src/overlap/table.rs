@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use partita_core::toolkit::pulp::Simd;
-use partita_core::toolkit::{Block, LOOKAHEAD, Lanes, SmallMatrix, prefetch, vectorized};
+use partita_core::toolkit::{Balance, Block, LOOKAHEAD, Lanes, SmallMatrix, prefetch, vectorized};
 use partita_core::{LANES, Panel, Row};
 use rayon::prelude::*;
 
@@ -32,6 +32,7 @@ impl Table {
         let strips = table
             .rows
             .par_chunks_mut(STRIP * table.stride)
+            .finely()
             .enumerate()
             .with_min_len(8);
         strips.for_each(|(strip, out)| {

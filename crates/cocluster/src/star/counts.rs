@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use partita_core::ndarray::{Array2, Axis, aview1};
-use partita_core::toolkit::{Block, CHUNK, Csr, Lanes, UNASSIGNED, vectorized, zeroed};
+use partita_core::toolkit::{Balance, Block, CHUNK, Csr, Lanes, UNASSIGNED, vectorized, zeroed};
 use partita_core::{KMeans, LANES, Monitor, Result, Row};
 use rayon::prelude::*;
 
@@ -49,6 +49,7 @@ impl Counts {
         let ranges = by_leaf.work_ranges();
         let chunks = ranges
             .par_iter()
+            .finely()
             .zip(cells.split_mut(ranges.iter().map(Range::len)));
         let parts: Vec<Vec<f64>> = chunks.map(count_chunk).collect();
         let total = |cluster: usize| parts.iter().map(|part| part[cluster]).sum();
@@ -119,7 +120,10 @@ impl Counts {
             best.filter(|_| chance > 0.0)
                 .map_or(UNASSIGNED, |best| best.0)
         };
-        let leaves = (0..self.cells.rows()).into_par_iter().with_min_len(CHUNK);
+        let leaves = (0..self.cells.rows())
+            .into_par_iter()
+            .finely()
+            .with_min_len(CHUNK);
         leaves
             .map_init(|| vec![0.0; self.totals.len()], label)
             .collect()

@@ -1,8 +1,8 @@
 //! Confidence, and labels for new rows, of a finished co-clustering.
 
 use partita_core::toolkit::{
-    Block, CHUNK, DEFAULT_MEMORY_LIMIT, Damping, check_edge, confidence_in, ensure, ensure_k,
-    ensure_memory, ensure_size,
+    Balance, Block, CHUNK, DEFAULT_MEMORY_LIMIT, Damping, check_edge, confidence_in, ensure,
+    ensure_k, ensure_memory, ensure_size,
 };
 use partita_core::{BipartiteGraph, Partition, Prediction, Result, StarGraph};
 use rayon::prelude::*;
@@ -85,6 +85,7 @@ impl RowModel {
         let confidence = centre
             .labels()
             .par_iter()
+            .finely()
             .enumerate()
             .with_min_len(CHUNK)
             .map_init(Vec::new, |scores, (row, &own)| {

@@ -5,7 +5,7 @@ use ndarray::{Array1, Array2, Axis};
 use super::problem::Problem;
 use super::slack::{Slack, sampled_length};
 use crate::Result;
-use crate::kernel::{Block, Real, SmallMatrix};
+use crate::kernel::{Block, Panel, Real, SmallMatrix};
 use crate::operator::Step;
 use crate::random::derive_seed;
 
@@ -70,7 +70,8 @@ impl<T: Real> Subspace<T> {
     pub(super) fn moments(&self) -> (f64, f64) {
         let last = self.vectors.panels().len() - 1;
         let (x, y) = (&self.vectors.panels()[last], &self.image.panels()[last]);
-        let [xx, xy, yy] = [x.dots(x), x.dots(y), y.dots(y)].map(|dots| dots.iter().sum::<f64>());
+        let [xy, xx, yy] =
+            Panel::dots_of([(x, y), (x, x), (y, y)]).map(|dots| dots.iter().sum::<f64>());
         (
             xy / xx + self.shift,
             (yy / xx - (xy / xx).powi(2)).max(0.0).sqrt(),

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use super::csr::running_counts;
 use super::{Accumulator, Csr, RowWriter, running_total};
 use crate::fit::UNASSIGNED;
-use crate::kernel::{Real, pieces_per_copy, prefetch};
+use crate::kernel::{Balance, Real, pieces_per_copy, prefetch};
 
 /// Up to this many groups, a table of all their pairs stays in the second-level cache.
 const FEW_GROUPS: usize = 128;
@@ -129,6 +129,7 @@ impl Csr {
                 keys.clear();
                 values.clear();
                 for (weight, matrix) in terms {
+                    matrix.request_rows_after(i);
                     // The place in a key's low half fixes the order of the additions.
                     let columns = matrix.columns_of(i).iter().zip(values.len() as u64..);
                     keys.extend(columns.map(|(&j, at)| u64::from(j) << 32 | at));
@@ -270,6 +271,7 @@ impl Csr {
         let tables: Vec<_> = self
             .work_ranges()
             .par_chunks(per_table)
+            .finely()
             .map(add_up)
             .collect();
         Self::build(

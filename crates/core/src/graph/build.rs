@@ -5,7 +5,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Csr;
-use crate::kernel::{Real, split_by, work_ranges, zeroed};
+use crate::kernel::{Balance, Real, split_by, work_ranges, zeroed};
 
 /// Takes the entries of one row for [`Csr::build`].
 #[derive(Debug)]
@@ -60,7 +60,7 @@ impl<T> RowWriter<'_, T> {
 impl<T: Real> Csr<T> {
     /// Builds the rows in parallel. `room` is the running total of the most entries that each can
     /// have, and also stands for its work.
-    pub fn build<W>(
+    pub fn build<W: Send>(
         column_count: usize,
         room: &[usize],
         scratch: impl Fn() -> W + Sync + Send,
@@ -77,7 +77,7 @@ impl<T: Real> Csr<T> {
     }
 
     /// As [`build`](Self::build), in arrays that exist already.
-    pub(super) fn rebuild<W>(
+    pub(super) fn rebuild<W: Send>(
         column_count: usize,
         room: &[usize],
         (mut columns, mut values): (Vec<u32>, Vec<T>),
@@ -94,9 +94,9 @@ impl<T: Real> Csr<T> {
             split_by(&mut columns, lengths()),
             split_by(&mut values, lengths()),
         );
-        pieces
-            .into_par_iter()
-            .for_each_init(scratch, |scratch, (rows, ends, columns, values)| {
+        pieces.into_par_iter().for_each_reusing(
+            scratch,
+            |scratch, (rows, ends, columns, values)| {
                 let mut writer = RowWriter {
                     columns,
                     values,
@@ -107,7 +107,8 @@ impl<T: Real> Csr<T> {
                     fill(scratch, row, &mut writer);
                     *end = writer.len;
                 }
-            });
+            },
+        );
         // Close the gaps between the pieces.
         let mut total = 0;
         for rows in ranges {

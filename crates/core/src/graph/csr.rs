@@ -1,16 +1,15 @@
 //! The sparse matrix behind every graph.
 
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
 use super::SparseView;
 use crate::kernel::{
-    LOOKAHEAD, Real, SCAN, collected, prefetch, prefetch_all, reserved, split_by, work_ranges,
-    zeroed,
+    Balance, LINE, LOOKAHEAD, Real, collected, prefetch, prefetch_all, reserved, split_by,
+    work_ranges, zeroed,
 };
-use crate::vectorized;
 
 /// Look-ups in a smaller table overlap well enough by themselves, and requests only cost.
 const NEAR_BYTES: usize = 3 << 20;
@@ -24,11 +23,31 @@ struct Pattern {
     work_ranges: Vec<Range<usize>>,
 }
 
+/// The value of every entry, and what has been found out about them.
+#[derive(Clone, Debug, Default)]
+struct Values<T> {
+    list: Vec<T>,
+    magnitudes: OnceLock<[f64; 2]>,
+}
+
+impl<T> Values<T> {
+    fn shared(list: Vec<T>) -> Arc<Self> {
+        let magnitudes = OnceLock::new();
+        Arc::new(Self { list, magnitudes })
+    }
+}
+
+impl<T: PartialEq> PartialEq for Values<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.list == other.list
+    }
+}
+
 /// A matrix in compressed sparse row form. It is immutable, and cloning it copies nothing.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Csr<T = f64> {
     pattern: Arc<Pattern>,
-    values: Arc<Vec<T>>,
+    values: Arc<Values<T>>,
 }
 
 impl<T: Real> Csr<T> {
@@ -52,7 +71,7 @@ impl<T: Real> Csr<T> {
         });
         Self {
             pattern,
-            values: Arc::new(values),
+            values: Values::shared(values),
         }
     }
 
@@ -71,7 +90,7 @@ impl<T: Real> Csr<T> {
     /// The number of stored entries.
     #[inline]
     pub fn entry_count(&self) -> usize {
-        self.values.len()
+        self.values().len()
     }
 
     /// Where each row starts, and where the last one ends.
@@ -89,7 +108,7 @@ impl<T: Real> Csr<T> {
     /// The value of every entry.
     #[inline]
     pub fn values(&self) -> &[T] {
-        &self.values
+        &self.values.list
     }
 
     /// The positions of a row's entries.
@@ -107,7 +126,7 @@ impl<T: Real> Csr<T> {
     /// The values of a row's entries.
     #[inline]
     pub fn values_of(&self, row: usize) -> &[T] {
-        &self.values[self.span(row)]
+        &self.values()[self.span(row)]
     }
 
     /// A row's entries as `(column, value)`.
@@ -127,6 +146,7 @@ impl<T: Real> Csr<T> {
         row: usize,
         table: &'a [U],
     ) -> impl ExactSizeIterator<Item = (u32, T)> + 'a {
+        self.request_rows_after(row);
         let (own, ahead) = (
             self.row(row),
             self.columns_ahead(self.span(row), LOOKAHEAD / 2),
@@ -137,6 +157,20 @@ impl<T: Real> Csr<T> {
             }
             entry
         })
+    }
+
+    /// Requests the entries that a pass reaches some rows after `row`. The processor does not foresee
+    /// them if the pass takes turns between matrices, or goes through a row twice.
+    #[inline(always)]
+    pub fn request_rows_after(&self, row: usize) {
+        let soon = self.offsets()[row] + 2 * LOOKAHEAD;
+        prefetch(self.offsets(), row + LOOKAHEAD / 2);
+        for line in 0..2 {
+            prefetch(self.columns(), soon + line * LINE / size_of::<u32>());
+        }
+        for line in 0..size_of::<T>() / 2 {
+            prefetch(self.values(), soon + line * LINE / size_of::<T>());
+        }
     }
 
     /// The columns so many entries after `span`, or near the end those of `span` itself.
@@ -198,12 +232,13 @@ impl<T: Real> Csr<T> {
         let rows_per_piece = self.row_count().div_ceil(self.work_ranges().len().max(1));
         let rows = (0..self.row_count())
             .into_par_iter()
+            .finely()
             .with_min_len(rows_per_piece);
         collected(rows.map(value))
     }
 
     /// The same pattern with other values, which `fill` writes a row at a time, in parallel.
-    pub fn refill<U: Real, W>(
+    pub fn refill<U: Real, W: Send>(
         &self,
         scratch: impl Fn() -> W + Sync + Send,
         fill: impl Fn(&mut W, usize, &mut [U]) + Sync + Send,
@@ -215,7 +250,14 @@ impl<T: Real> Csr<T> {
 
     /// The values, to be changed. They are copied first if another matrix shares them.
     pub fn values_mut(&mut self) -> &mut [T] {
-        &mut Arc::make_mut(&mut self.values)[..]
+        let values = Arc::make_mut(&mut self.values);
+        values.magnitudes.take();
+        &mut values.list
+    }
+
+    /// Where the least and the largest magnitude are kept once they are known.
+    pub(super) fn known_magnitudes(&self) -> &OnceLock<[f64; 2]> {
+        &self.values.magnitudes
     }
 
     /// Splits `items`, which has one for each entry, by the [`work_ranges`](Self::work_ranges).
@@ -225,7 +267,7 @@ impl<T: Real> Csr<T> {
     }
 
     /// Hands `visit` each row's part of `items`, which has one for each entry, in parallel.
-    pub fn visit_rows<U: Send, W>(
+    pub fn visit_rows<U: Send, W: Send>(
         &self,
         items: &mut [U],
         scratch: impl Fn() -> W + Sync + Send,
@@ -236,7 +278,7 @@ impl<T: Real> Csr<T> {
             .split_entries(items)
             .into_par_iter()
             .zip(self.work_ranges());
-        pieces.for_each_init(scratch, |scratch, (piece, rows)| {
+        pieces.for_each_reusing(scratch, |scratch, (piece, rows)| {
             let base = offsets[rows.start];
             for i in rows.clone() {
                 visit(
@@ -261,7 +303,7 @@ impl<T: Real> Csr<T> {
         assert_eq!(values.len(), self.entry_count());
         Csr {
             pattern: Arc::clone(&self.pattern),
-            values: Arc::new(values),
+            values: Values::shared(values),
         }
     }
 
@@ -297,7 +339,7 @@ impl<T: Real> Csr<T> {
 
     /// `diag(scales)·self·diag(scales)`, in place unless the values are shared.
     pub fn into_scaled(mut self, scales: &[f64]) -> Self {
-        let mut values = Arc::unwrap_or_clone(std::mem::take(&mut self.values));
+        let mut values = Arc::unwrap_or_clone(std::mem::take(&mut self.values)).list;
         self.visit_rows(
             &mut values,
             || (),
@@ -310,7 +352,7 @@ impl<T: Real> Csr<T> {
             },
         );
         Self {
-            values: Arc::new(values),
+            values: Values::shared(values),
             ..self
         }
     }
@@ -362,68 +404,6 @@ impl Csr {
     pub fn view(&self) -> SparseView<'_> {
         let shape = (self.row_count(), self.column_count());
         SparseView::new(shape, self.offsets(), self.columns(), self.values())
-    }
-
-    /// The same matrix in single precision.
-    pub fn rounded(&self) -> Csr<f32> {
-        let mut values = zeroed(self.entry_count());
-        values
-            .par_chunks_mut(SCAN)
-            .zip(self.values.par_chunks(SCAN))
-            .for_each(|(out, values)| {
-                out.iter_mut()
-                    .zip(values)
-                    .for_each(|(out, &value)| *out = value as f32);
-            });
-        self.with_values(values)
-    }
-
-    /// The least and the largest magnitude of an entry, or zeros.
-    pub fn magnitudes(&self) -> [f64; 2] {
-        // The bits of magnitudes sort as they do, and integer comparisons vectorise.
-        let span =
-            |[least, most]: [u64; 2], [low, high]: [u64; 2]| [least.min(low), most.max(high)];
-        let of_part = |values: &[f64]| {
-            vectorized!(|_simd| {
-                let mut ends = [u64::MAX, 0];
-                for value in values {
-                    ends = span(ends, [value.abs().to_bits(); 2]);
-                }
-                ends
-            })
-        };
-        let ends = self.values.par_chunks(SCAN).map(of_part).reduce_with(span);
-        ends.unwrap_or_default().map(f64::from_bits)
-    }
-
-    /// The largest magnitude of an entry, or 0.
-    pub fn largest(&self) -> f64 {
-        self.magnitudes()[1]
-    }
-
-    /// Divides magnitudes by `unit`. None drops below 1e-100, so that no edge vanishes and no
-    /// product of three underflows.
-    pub fn divided_by(&self, unit: f64) -> Self {
-        if unit == 1.0 && self.magnitudes() == [1.0; 2] {
-            return self.clone();
-        }
-        self.map(|_, _, value| (value / unit).max(1e-100))
-    }
-
-    /// Divides entries of any sign by the largest magnitude, and returns that too.
-    pub(crate) fn with_unit(&self) -> (Self, f64) {
-        match self.largest().max(f64::MIN_POSITIVE) {
-            1.0 => (self.clone(), 1.0),
-            unit => (self.map(|_, _, value| value / unit), unit),
-        }
-    }
-
-    /// Scales magnitudes so that the largest is 1, after which sums cannot overflow.
-    pub fn unit_scaled(&self) -> Self {
-        match self.magnitudes() {
-            [1.0, 1.0] => self.clone(),
-            [_, largest] => self.divided_by(largest),
-        }
     }
 }
 

@@ -7,6 +7,7 @@ mod bipartite;
 mod build;
 mod components;
 mod csr;
+mod magnitudes;
 mod matrix;
 mod multiview;
 mod names;

@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::{Allowed, Csr, EdgeList, Graph};
 use crate::error::{DEFAULT_MEMORY_LIMIT, ensure, ensure_memory};
-use crate::kernel::{LANES, Lanes, Row, zeroed};
+use crate::kernel::{Balance, LANES, Lanes, Row, zeroed};
 use crate::kmeans::{Points, Targets, squared_distance, unit_of};
 use crate::{Error, Result, vectorized};
 
@@ -57,6 +57,7 @@ pub fn nearest_neighbor_graph(points: ArrayView2<'_, f64>, neighbors: usize) -> 
     edges
         .ends
         .par_chunks_mut(LANES * neighbors)
+        .finely()
         .enumerate()
         .for_each_init(Vec::new, |nearest, (group, ends)| {
             nearest.clear();

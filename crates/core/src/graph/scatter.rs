@@ -8,7 +8,7 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::running_total;
-use crate::kernel::{Real, split_by, zeroed};
+use crate::kernel::{Balance, Real, split_by, zeroed};
 
 /// With more bins, the places at which they are being filled no longer stay in the cache.
 const BINS: usize = 256;
@@ -134,7 +134,7 @@ pub(super) fn scatter<T: Real>(
         .into_par_iter()
         // Where frequent columns come first, as words do, a few bins hold most of the work.
         .with_max_len(1)
-        .for_each_init(Default::default, |scratch, (bin, &first, ends)| {
+        .for_each_reusing(Default::default, |scratch, (bin, &first, ends)| {
             bin.sort(first, ends, scratch)
         });
     (offsets, (columns, values))

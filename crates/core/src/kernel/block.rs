@@ -4,7 +4,7 @@ use ndarray::{Array2, ArrayView2};
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::{CHUNK, LANES, Lanes, Panel, Real, Row, map_chunks, split_by, tile, zeroed};
+use super::{Balance, CHUNK, LANES, Lanes, Panel, Real, Row, map_chunks, split_by, tile, zeroed};
 use crate::vectorized;
 
 /// Rows of a dense product that stay in the first-level cache together.
@@ -148,6 +148,7 @@ impl<T: Real> Block<T> {
         let chunks = scaled
             .chunks_mut()
             .into_par_iter()
+            .finely()
             .zip(squares.par_chunks_mut(CHUNK));
         chunks
             .enumerate()
@@ -168,6 +169,7 @@ impl<T: Real> Block<T> {
         let chunks = scaled
             .chunks_mut()
             .into_par_iter()
+            .finely()
             .zip(squares.par_chunks(CHUNK));
         chunks.for_each(|(mut panels, squares)| {
             vectorized!(|simd| for (at, &square) in squares.iter().enumerate() {
@@ -202,7 +204,7 @@ impl<T: Real> Block<T> {
 
     /// [`argmax`](Self::argmax) of every row.
     pub fn argmax_rows(&self) -> Vec<u32> {
-        let rows = (0..self.rows).into_par_iter().with_min_len(CHUNK);
+        let rows = (0..self.rows).into_par_iter().finely().with_min_len(CHUNK);
         rows.map(|row| self.argmax(row)).collect()
     }
 
@@ -289,21 +291,24 @@ impl<T: Real> Block<T> {
 
     /// Sets `self ← self·c` for a square `c`.
     pub(crate) fn rotate(&mut self, c: &SmallMatrix<T>) {
-        self.chunks_mut().into_par_iter().for_each(|mut panels| {
-            let rows = panels[0].len();
-            let mut rotated = vec![Row::default(); STRIP.min(rows) * panels.len()];
-            vectorized!(|simd| for start in (0..rows).step_by(STRIP) {
-                let strip = start..rows.min(start + STRIP);
-                let rotated = &mut rotated[..strip.len() * panels.len()];
-                rotated.fill(Row::default());
-                for (q, out) in rotated.chunks_mut(strip.len()).enumerate() {
-                    c.add_product(simd, |p| &panels[p][strip.clone()], q, out);
-                }
-                for (panel, out) in panels.iter_mut().zip(rotated.chunks(strip.len())) {
-                    panel[strip.clone()].copy_from_slice(out);
-                }
+        self.chunks_mut()
+            .into_par_iter()
+            .finely()
+            .for_each(|mut panels| {
+                let rows = panels[0].len();
+                let mut rotated = vec![Row::default(); STRIP.min(rows) * panels.len()];
+                vectorized!(|simd| for start in (0..rows).step_by(STRIP) {
+                    let strip = start..rows.min(start + STRIP);
+                    let rotated = &mut rotated[..strip.len() * panels.len()];
+                    rotated.fill(Row::default());
+                    for (q, out) in rotated.chunks_mut(strip.len()).enumerate() {
+                        c.add_product(simd, |p| &panels[p][strip.clone()], q, out);
+                    }
+                    for (panel, out) in panels.iter_mut().zip(rotated.chunks(strip.len())) {
+                        panel[strip.clone()].copy_from_slice(out);
+                    }
+                });
             });
-        });
     }
 
     /// The length of each column of `image − self·diag(values)`.

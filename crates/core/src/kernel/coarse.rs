@@ -5,7 +5,7 @@ use bytemuck::Pod;
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::{CHUNK, LANES, Lanes, Real, Row, map_chunks, zeroed};
+use super::{Balance, CHUNK, LANES, Lanes, Real, Row, map_chunks, zeroed};
 use crate::random::derive_seed;
 use crate::vectorized;
 
@@ -152,7 +152,7 @@ impl Rounder {
         }
         let rows: &mut [P] = bytemuck::cast_slice_mut(&mut self.0[..x.len() * size_of::<P>()]);
         let factors = Row(peaks.map(|peak| T::from_f64(P::LEVELS / peak)));
-        let pieces = rows.par_chunks_mut(CHUNK).zip(x.par_chunks(CHUNK));
+        let pieces = rows.par_chunks_mut(CHUNK).finely().zip(x.par_chunks(CHUNK));
         pieces.for_each(|(rows, x)| {
             vectorized!(|simd| for (packed, x) in rows.iter_mut().zip(x) {
                 *packed = P::pack(single(Lanes::load(simd, x) * Lanes::load(simd, &factors)));

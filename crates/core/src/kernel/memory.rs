@@ -7,14 +7,14 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
-use super::{Real, Row};
+use super::{Balance, Real, Row};
 
 const HUGE_PAGE: usize = 2 << 20;
 /// glibc may serve these sizes from freed memory, which it would clear on one thread and on small
 /// pages. Larger ones are fresh, and cost nothing until they are touched.
 const RECYCLED: Range<usize> = HUGE_PAGE..32 << 20;
 /// The bytes of a cache line, and the lines that are requested at once.
-pub(super) const LINE: usize = 64;
+pub(crate) const LINE: usize = 64;
 const LINES: usize = 8;
 
 /// Starts loading the cache line of `items[index]`. Any index is allowed.
@@ -82,7 +82,9 @@ pub fn zeroed<T: Zeroable + Send>(len: usize) -> Vec<T> {
 }
 
 fn clear<T: Send>(items: &mut [MaybeUninit<T>]) {
-    let parts = items.par_chunks_mut(HUGE_PAGE.div_ceil(size_of::<T>()));
+    let parts = items
+        .par_chunks_mut(HUGE_PAGE.div_ceil(size_of::<T>()))
+        .finely();
     parts.for_each(|part| part.fill_with(MaybeUninit::zeroed));
 }
 

@@ -12,10 +12,12 @@ mod tile;
 
 pub use block::{Block, SmallMatrix};
 pub(crate) use coarse::Rounder;
+pub(crate) use memory::LINE;
 pub use memory::{collected, prefetch, prefetch_all, reserved, zeroed};
 pub use panel::{Panel, into_rows};
 pub use parallel::{
-    CHUNK, gather, gather_into, in_pool, map_chunks, pieces_per_copy, split_by, work_ranges,
+    Balance, CHUNK, gather, gather_into, in_pool, map_chunks, pieces_per_copy, split_by,
+    work_ranges,
 };
 pub(crate) use parallel::{SCAN, get_or_make};
 pub use simd::{LANES, Lanes, Real, Row};

@@ -6,7 +6,7 @@ use rand::Rng;
 use rayon::prelude::*;
 
 use super::memory::Rows;
-use super::{CHUNK, LANES, Lanes, Real, Row, map_chunks};
+use super::{Balance, CHUNK, LANES, Lanes, Real, Row, map_chunks};
 use crate::random::stream;
 use crate::vectorized;
 
@@ -26,6 +26,7 @@ impl<T: Real> Panel<T> {
         let mut panel = Self::zeros(rows);
         panel
             .par_iter_mut()
+            .finely()
             .enumerate()
             .with_min_len(CHUNK)
             .for_each(|(i, out)| *out = row(i));
@@ -36,6 +37,7 @@ impl<T: Real> Panel<T> {
     pub fn combine<const N: usize>(&mut self, terms: [(f64, &Self); N], keep: f64) {
         let keep = T::from_f64(keep);
         self.par_chunks_mut(4 * CHUNK)
+            .finely()
             .enumerate()
             .for_each(|(chunk, y)| {
                 let terms = terms
@@ -52,16 +54,25 @@ impl<T: Real> Panel<T> {
 
     /// The dot product of each column with the same column of `other`.
     pub fn dots(&self, other: &[Row<T>]) -> [f64; LANES] {
-        let parts = map_chunks(self.len(), CHUNK, |rows| {
-            vectorized!(|simd| {
-                let mut sum = Lanes::zero(simd);
-                for (x, y) in self[rows.clone()].iter().zip(&other[rows]) {
-                    sum = Lanes::load(simd, x).mul_add(Lanes::load(simd, y), sum);
-                }
-                sum.row()
+        Self::dots_of([(&self[..], other)])[0]
+    }
+
+    /// As [`dots`](Self::dots) for several pairs, which share what they read while it is in the cache.
+    pub(crate) fn dots_of<const N: usize>(pairs: [(&[Row<T>], &[Row<T>]); N]) -> [[f64; LANES]; N] {
+        let parts = map_chunks(pairs[0].0.len(), CHUNK, |rows| {
+            pairs.map(|(x, y)| {
+                vectorized!(|simd| {
+                    let mut sum = Lanes::zero(simd);
+                    for (x, y) in x[rows.clone()].iter().zip(&y[rows.clone()]) {
+                        sum = Lanes::load(simd, x).mul_add(Lanes::load(simd, y), sum);
+                    }
+                    sum.row()
+                })
             })
         });
-        std::array::from_fn(|lane| parts.iter().map(|part| part.0[lane].to_f64()).sum())
+        let total =
+            |pair: usize, lane: usize| parts.iter().map(|part| part[pair].0[lane].to_f64()).sum();
+        std::array::from_fn(|pair| std::array::from_fn(|lane| total(pair, lane)))
     }
 
     /// Sets `self ← self + scale·Σ a·(bᵀx)` over the pairs `[a, b]` of `terms`.
@@ -92,6 +103,7 @@ impl<T: Real> Panel<T> {
             })
             .collect();
         self.par_chunks_mut(CHUNK)
+            .finely()
             .enumerate()
             .for_each(|(chunk, y)| {
                 vectorized!(|simd| for ([a, _], dot) in terms.iter().zip(&dots) {
@@ -114,20 +126,24 @@ impl<T: Real> Panel<T> {
                 .zip(part.chunks_mut(CHUNK))
                 .for_each(|(piece, rows)| piece.1.push(rows));
         }
-        pieces.into_par_iter().for_each(|(total, mut parts)| {
-            vectorized!(|simd| for (at, total) in total.iter_mut().enumerate() {
-                let mut sum = Lanes::zero(simd);
-                for part in &mut parts {
-                    sum = sum + Lanes::load(simd, &std::mem::take(&mut part[at]));
-                }
-                *total = sum.row();
+        pieces
+            .into_par_iter()
+            .finely()
+            .for_each(|(total, mut parts)| {
+                vectorized!(|simd| for (at, total) in total.iter_mut().enumerate() {
+                    let mut sum = Lanes::zero(simd);
+                    for part in &mut parts {
+                        sum = sum + Lanes::load(simd, &std::mem::take(&mut part[at]));
+                    }
+                    *total = sum.row();
+                });
             });
-        });
     }
 
     /// Fills the columns `lanes` with uniform numbers between −1 and 1.
     pub fn randomize(&mut self, lanes: Range<usize>, seed: u64) {
         self.par_chunks_mut(4 * CHUNK)
+            .finely()
             .enumerate()
             .for_each(|(chunk, rows)| {
                 let mut random = stream(seed, chunk as u64);

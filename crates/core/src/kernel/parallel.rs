@@ -2,7 +2,7 @@
 //! results do not depend on the number of threads.
 
 use std::ops::Range;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 use bytemuck::Pod;
 use rayon::prelude::*;
@@ -22,6 +22,48 @@ const WORK: usize = 1 << 15;
 const ADDITIONS_PER_ROW: usize = 32;
 /// More copies than this cost memory that few machines have the threads to repay.
 const MAX_COPIES: usize = 16;
+
+/// A thread that runs out of work then waits for at most one of these.
+const TASKS_PER_THREAD: usize = 32;
+
+/// Parallel loops that keep every thread busy to their end.
+pub trait Balance: IndexedParallelIterator {
+    /// Left alone, rayon makes about two tasks for each thread, and one that has begun cannot be
+    /// shared. Cores seldom run equally fast, so the faster ones would idle for much of each loop.
+    fn finely(self) -> impl IndexedParallelIterator<Item = Self::Item> {
+        let most = self.len() / (TASKS_PER_THREAD * rayon::current_num_threads());
+        self.with_max_len(most.max(1))
+    }
+
+    /// As `map_init` for large pieces of work, but [`finely`](Self::finely), and with no more
+    /// scratch than is in use at once.
+    fn map_reusing<W: Send, R: Send>(
+        self,
+        scratch: impl Fn() -> W + Sync + Send,
+        job: impl Fn(&mut W, Self::Item) -> R + Sync + Send,
+    ) -> impl IndexedParallelIterator<Item = R> {
+        let spares = Mutex::new(Vec::new());
+        self.finely().map(move |item| {
+            let spares = || spares.lock().expect("nothing panics");
+            let spare = spares().pop();
+            let mut own = spare.unwrap_or_else(&scratch);
+            let result = job(&mut own, item);
+            spares().push(own);
+            result
+        })
+    }
+
+    /// As [`map_reusing`](Self::map_reusing), for jobs without a result.
+    fn for_each_reusing<W: Send>(
+        self,
+        scratch: impl Fn() -> W + Sync + Send,
+        job: impl Fn(&mut W, Self::Item) + Sync + Send,
+    ) {
+        self.map_reusing(scratch, job).collect()
+    }
+}
+
+impl<I: IndexedParallelIterator> Balance for I {}
 
 /// Runs `job` on a worker of the current pool. From outside the pool, every parallel loop would
 /// put the caller to sleep and wake it again.
@@ -45,7 +87,11 @@ pub fn map_chunks<R: Send>(
     job: impl Fn(Range<usize>) -> R + Sync,
 ) -> Vec<R> {
     let piece = |index: usize| job(index * size..len.min((index + 1) * size));
-    (0..len.div_ceil(size)).into_par_iter().map(piece).collect()
+    (0..len.div_ceil(size))
+        .into_par_iter()
+        .finely()
+        .map(piece)
+        .collect()
 }
 
 /// Cuts rows into ranges of about equal work, given the running total of their entries.
@@ -84,6 +130,7 @@ pub fn gather<T: Pod + Send + Sync>(values: &[T], places: &[usize]) -> Vec<T> {
 pub fn gather_into<T: Pod + Send + Sync>(values: &[T], places: &[usize], all: &mut [T]) {
     all.par_chunks_mut(WORK)
         .zip(places.par_chunks(WORK))
+        .finely()
         .for_each(|(out, places)| {
             for (at, out) in out.iter_mut().enumerate() {
                 prefetch(values, places.get(at + LOOKAHEAD).copied().unwrap_or(0));

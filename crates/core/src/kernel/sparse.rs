@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::coarse::{Coarse, Packed, Rows};
 use super::memory::{LINE, prefetch_byte};
-use super::{Lanes, Real, Row, prefetch, split_by};
+use super::{Balance, Lanes, Real, Row, prefetch, split_by};
 use crate::graph::Csr;
 use crate::vectorized;
 
@@ -81,29 +81,33 @@ impl<V: Real> Csr<V> {
         assert_eq!((y.len(), x.len()), (self.row_count(), self.column_count()));
         let ranges = self.work_ranges();
         let pieces = split_by(y, ranges.iter().map(Range::len));
-        pieces.into_par_iter().zip(ranges).for_each(|(y, rows)| {
-            let first = rows.start;
-            vectorized!(|simd| match update.coarse.filter(|_| T::SINGLE) {
-                Some(Coarse {
-                    rows: Rows::Bytes(copy),
-                    units,
-                }) => {
-                    let source = (copy, Some(&units));
-                    self.multiply_rows::<_, _, true>(simd, first, source, x, y, update);
-                }
-                Some(Coarse {
-                    rows: Rows::Nibbles(copy),
-                    units,
-                }) => {
-                    let source = (copy, Some(&units));
-                    self.multiply_rows::<_, _, true>(simd, first, source, x, y, update);
-                }
-                None if size_of_val(x) > CACHED_BYTES => {
-                    self.multiply_rows::<_, _, true>(simd, first, (x, None), x, y, update);
-                }
-                None => self.multiply_rows::<_, _, false>(simd, first, (x, None), x, y, update),
+        pieces
+            .into_par_iter()
+            .finely()
+            .zip(ranges)
+            .for_each(|(y, rows)| {
+                let first = rows.start;
+                vectorized!(|simd| match update.coarse.filter(|_| T::SINGLE) {
+                    Some(Coarse {
+                        rows: Rows::Bytes(copy),
+                        units,
+                    }) => {
+                        let source = (copy, Some(&units));
+                        self.multiply_rows::<_, _, true>(simd, first, source, x, y, update);
+                    }
+                    Some(Coarse {
+                        rows: Rows::Nibbles(copy),
+                        units,
+                    }) => {
+                        let source = (copy, Some(&units));
+                        self.multiply_rows::<_, _, true>(simd, first, source, x, y, update);
+                    }
+                    None if size_of_val(x) > CACHED_BYTES => {
+                        self.multiply_rows::<_, _, true>(simd, first, (x, None), x, y, update);
+                    }
+                    None => self.multiply_rows::<_, _, false>(simd, first, (x, None), x, y, update),
+                });
             });
-        });
     }
 
     /// Gathers from `source`, which is `x`, or counts it in `units`.

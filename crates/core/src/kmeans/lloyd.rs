@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::points::{Points, Targets};
 use crate::fit::{Monitor, Stage, UNASSIGNED, report};
-use crate::kernel::{CHUNK, LANES, Lanes, Real, zeroed};
+use crate::kernel::{Balance, CHUNK, LANES, Lanes, Real, zeroed};
 use crate::{Result, vectorized};
 
 /// Centres, and the points assigned to them.
@@ -134,6 +134,7 @@ impl Solution {
         let chunks = self
             .labels
             .par_chunks_mut(chunk)
+            .finely()
             .zip(self.distances.par_chunks_mut(chunk));
         let assign_chunk = |(index, (labels, distances)): (usize, (&mut [u32], &mut [f64]))| {
             let range = index * chunk..index * chunk + labels.len();

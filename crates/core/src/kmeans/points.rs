@@ -5,7 +5,7 @@ use std::slice::ChunksMut;
 use pulp::Simd;
 use rayon::prelude::*;
 
-use crate::kernel::{Block, CHUNK, LANES, Lanes, Panel, Real, Row};
+use crate::kernel::{Balance, Block, CHUNK, LANES, Lanes, Panel, Real, Row};
 use crate::vectorized;
 
 /// A shorter row is 0 but for underflow. Any other keeps its direction, since the rows of a thin
@@ -49,6 +49,7 @@ impl<T: Real> Points<T> {
         let stride = dim + 2;
         let mut rows = Panel::<T>::zeros(len.div_ceil(LANES) * stride);
         rows.par_chunks_mut(CHUNK / LANES * stride)
+            .finely()
             .enumerate()
             .for_each(|(chunk, rows)| {
                 fill(chunk * CHUNK, rows.chunks_mut(stride));

@@ -5,7 +5,7 @@ use std::f64::consts::LN_2;
 use rayon::prelude::*;
 
 use crate::graph::Csr;
-use crate::kernel::{SCAN, zeroed};
+use crate::kernel::{Balance, SCAN, zeroed};
 
 /// Weights are often counts. Those below this have their logarithm looked up.
 const COUNTS: usize = 32;
@@ -55,11 +55,13 @@ impl Damping {
         };
         let sums: Vec<f64> = logs
             .par_chunks_mut(SCAN)
+            .finely()
             .zip(values.par_chunks(SCAN))
             .map(fill)
             .collect();
         damping.factor = values.len() as f64 / sums.iter().sum::<f64>();
         logs.par_chunks_mut(SCAN)
+            .finely()
             .for_each(|logs| logs.iter_mut().for_each(|log| *log *= damping.factor));
         (damping, matrix.with_values(logs))
     }

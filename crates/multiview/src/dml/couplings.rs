@@ -1,7 +1,7 @@
 //! How far each two views agree at each node.
 
 use partita_core::Real;
-use partita_core::toolkit::{Csr, prefetch};
+use partita_core::toolkit::{Balance, Csr, prefetch};
 use rayon::prelude::*;
 
 use super::topology::Topology;
@@ -111,7 +111,7 @@ impl<T: Real> Couplings<T> {
             }
             (change, count)
         };
-        let pieces = values.par_chunks_mut(PIECE * pairs).enumerate();
+        let pieces = values.par_chunks_mut(PIECE * pairs).finely().enumerate();
         let changes: Vec<(f64, usize)> = pieces.map(revise_piece).collect();
         let count: usize = changes.iter().map(|change| change.1).sum();
         (

@@ -1,6 +1,6 @@
 //! The sweeps that take strengths and couplings to their steady state.
 
-use partita_core::toolkit::{Csr, Layer, gather_into, report, zeroed};
+use partita_core::toolkit::{Balance, Csr, Layer, gather_into, report, zeroed};
 use partita_core::{Monitor, Real, Result, Stage};
 use rayon::prelude::*;
 
@@ -142,6 +142,7 @@ pub(super) fn fuse<T: Real>(topology: &Topology, strengths: &[Csr<T>], fused: &m
         |(), u, out| {
             out.fill(T::default());
             for (view, strengths) in topology.views.iter().zip(strengths) {
+                view.request_after(u, strengths);
                 view.slots_of(u)
                     .zip(strengths.values_of(u))
                     .for_each(|(slot, &strength)| {
@@ -177,6 +178,7 @@ fn exert<T: Real>(
                 .zip(strengths)
                 .zip(reliabilities.iter())
             {
+                view.request_after(u, strengths);
                 let say = reliability / total;
                 for ((slot, share), &strength) in view.arcs(rule, u).zip(strengths.values_of(u)) {
                     out[slot] += T::from_f64(say * share) * sine(strength);
@@ -232,7 +234,10 @@ impl<T: Real> Pulls<'_, T> {
             }
             (sum, most)
         };
-        let pieces = graph.split_entries(strengths.values_mut()).into_par_iter();
+        let pieces = graph
+            .split_entries(strengths.values_mut())
+            .into_par_iter()
+            .finely();
         pieces.zip(graph.work_ranges()).map(revise_piece).collect()
     }
 }

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bytemuck::Zeroable;
 use partita_core::toolkit::{
-    Csr, gather, prefetch, prefetch_all, report, running_total, split_by, zeroed,
+    Balance, Csr, gather, prefetch, prefetch_all, report, running_total, split_by, zeroed,
 };
 use partita_core::{Error, Monitor, Real, Result, Stage};
 use rayon::prelude::*;
@@ -148,7 +148,10 @@ impl Panels {
         let lengths = ranges
             .iter()
             .map(|rows| offsets[rows.end] - offsets[rows.start]);
-        let pieces = split_by(&mut fans, lengths).into_par_iter().zip(ranges);
+        let pieces = split_by(&mut fans, lengths)
+            .into_par_iter()
+            .finely()
+            .zip(ranges);
         pieces.for_each(|(fans, rows)| {
             for v in rows.clone() {
                 let own =
@@ -219,7 +222,7 @@ impl Panels {
 }
 
 /// As [`Csr::visit_rows`], for rows that take so long that it must be possible to cancel.
-pub(super) fn visit_targets<U: Send, W>(
+pub(super) fn visit_targets<U: Send, W: Send>(
     union: &Csr<impl Real>,
     items: &mut [U],
     (monitor, stage, step): (Monitor<'_>, Stage, usize),

@@ -5,7 +5,9 @@
 //! one pass leaves in a dense array how like it each end is, and a second reads off the pulls. No
 //! pair is ever stored.
 
-use partita_core::toolkit::{Csr, LOOKAHEAD, Lanes, prefetch, reserved, vectorized, zeroed};
+use partita_core::toolkit::{
+    Balance, Csr, LOOKAHEAD, Lanes, prefetch, reserved, vectorized, zeroed,
+};
 use partita_core::{LANES, Monitor, Real, Result, Row, Stage};
 use rayon::prelude::*;
 
@@ -91,6 +93,7 @@ impl<'a, T: Real> Puller<'a, T> {
             .panels
             .arcs
             .par_iter()
+            .finely()
             .with_min_len(1 << 14)
             .map(member);
         members.collect_into_vec(&mut self.members);

@@ -1,7 +1,7 @@
 //! What stays fixed while the dynamics run: the views, their union, and how the two line up.
 
 use partita_core::toolkit::{
-    Csr, Layer, prefetch, prefetch_all, report, running_total, split_by, zeroed,
+    Csr, LOOKAHEAD, Layer, prefetch, prefetch_all, report, running_total, split_by, zeroed,
 };
 use partita_core::{Monitor, Real, Result, Stage};
 use rayon::prelude::*;
@@ -13,8 +13,6 @@ pub(super) const BURST: usize = 16;
 
 /// How many arcs ahead the row of a neighbour is requested.
 const ROWS_AHEAD: usize = 8;
-/// How many arcs ahead a pass requests its own arrays.
-const ARCS_AHEAD: usize = 160;
 
 /// One view, tied to the union graph.
 #[derive(Clone, Debug)]
@@ -117,14 +115,11 @@ impl View {
         self.layer.graph.span(u).len()
     }
 
-    /// Requests what a pass reaches some rows after `u`. One that goes back and forth in each row of
-    /// each view leaves the processor unable to see where it is heading.
+    /// As [`Csr::request_rows_after`], for the slots too.
     #[inline(always)]
     pub(super) fn request_after<T: Real>(&self, u: usize, strengths: &Csr<T>) {
-        let soon = strengths.offsets()[u] + ARCS_AHEAD;
-        prefetch(&self.slots, soon);
-        prefetch(strengths.columns(), soon);
-        prefetch(strengths.values(), soon);
+        strengths.request_rows_after(u);
+        prefetch(&self.slots, strengths.offsets()[u] + 2 * LOOKAHEAD);
     }
 
     pub(super) fn slots_of(&self, u: usize) -> impl Iterator<Item = usize> {

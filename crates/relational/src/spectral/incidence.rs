@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use partita_core::toolkit::{
-    LOOKAHEAD, Lanes, pieces_per_copy, prefetch, running_total, vectorized,
+    Balance, LOOKAHEAD, Lanes, pieces_per_copy, prefetch, running_total, vectorized,
 };
 use partita_core::{Panel, Real, Row, Scratch};
 use rayon::prelude::*;
@@ -110,7 +110,12 @@ impl Incidence {
             })
         };
         Self {
-            strips: pieces.into_par_iter().enumerate().map(merge).collect(),
+            strips: pieces
+                .into_par_iter()
+                .finely()
+                .enumerate()
+                .map(merge)
+                .collect(),
             slot_count: firsts[firsts.len() - 1],
         }
     }
@@ -181,18 +186,21 @@ impl Incidence {
             scales.par_chunks(STRIP),
             &self.strips,
         );
-        pieces.into_par_iter().for_each(|(y, scales, strip)| {
-            vectorized!(
-                |simd| for (root, (y, scale)) in y.iter_mut().zip(scales).enumerate() {
-                    let mut sum = Lanes::zero(simd);
-                    for at in strip.span(root) {
-                        sum = sum + Lanes::load(simd, &table[strip.slot(at, table)]);
+        pieces
+            .into_par_iter()
+            .finely()
+            .for_each(|(y, scales, strip)| {
+                vectorized!(
+                    |simd| for (root, (y, scale)) in y.iter_mut().zip(scales).enumerate() {
+                        let mut sum = Lanes::zero(simd);
+                        for at in strip.span(root) {
+                            sum = sum + Lanes::load(simd, &table[strip.slot(at, table)]);
+                        }
+                        let scale = Lanes::splat(simd, T::from_f64(factor * scale));
+                        *y = (sum * scale).add_scaled(keep, y).row();
                     }
-                    let scale = Lanes::splat(simd, T::from_f64(factor * scale));
-                    *y = (sum * scale).add_scaled(keep, y).row();
-                }
-            );
-        });
+                );
+            });
     }
 
     /// Returns `G·values`, for one vector.

@@ -9,7 +9,7 @@ mod calibration;
 use std::ops::Range;
 
 use partita_core::ndarray::aview1;
-use partita_core::toolkit::{Block, CHUNK, Csr, Lanes, Update, into_rows, vectorized};
+use partita_core::toolkit::{Balance, Block, CHUNK, Csr, Lanes, Update, into_rows, vectorized};
 use partita_core::{LANES, Row};
 use rayon::prelude::*;
 
@@ -165,7 +165,7 @@ impl Channel {
         links
             .work_ranges()
             .par_iter()
-            .map_init(Default::default, piece)
+            .map_reusing(Default::default, piece)
             .flatten_iter()
             .collect()
     }
@@ -204,7 +204,12 @@ impl Channel {
             );
             sums
         };
-        let sums: Vec<_> = gains.into_par_iter().enumerate().map(sum_chunk).collect();
+        let sums: Vec<_> = gains
+            .into_par_iter()
+            .finely()
+            .enumerate()
+            .map(sum_chunk)
+            .collect();
         let cost = |cluster: usize| {
             let parts = sums
                 .iter()
@@ -259,6 +264,7 @@ impl Channel {
             own.par_chunks(CHUNK),
         )
             .into_par_iter()
+            .finely()
             .for_each(|(mut panels, labels, degrees, own)| {
                 for (at, (&label, own)) in labels.iter().zip(own).enumerate() {
                     panels[label as usize / LANES][at].0[label as usize % LANES] = own.1;

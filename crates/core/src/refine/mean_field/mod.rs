@@ -18,7 +18,9 @@ use super::doubt::is_settled;
 use super::{Layer, Sign};
 use crate::fit::{Monitor, Stage, report};
 use crate::graph::Csr;
-use crate::kernel::{Block, CHUNK, LANES, Lanes, Row, SmallMatrix, get_or_make, into_rows};
+use crate::kernel::{
+    Balance, Block, CHUNK, LANES, Lanes, Row, SmallMatrix, get_or_make, into_rows,
+};
 use crate::{Result, vectorized};
 use neighborhoods::{Moves, Neighborhoods};
 use softmax::{Pace, STRIP, blend_softmax};
@@ -203,6 +205,7 @@ impl<'a> MeanField<'a> {
         let (changes, moves): (Vec<f64>, _) = probabilities
             .chunks_mut()
             .into_par_iter()
+            .finely()
             .enumerate()
             .map(update_chunk)
             .unzip();

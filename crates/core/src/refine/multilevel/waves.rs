@@ -14,7 +14,7 @@ use super::links::{Links, Tally};
 use super::moves::{Move, NEW_CLUSTER};
 use super::objective::{Mass, Objective};
 use crate::graph::CACHED_LABELS;
-use crate::kernel::prefetch;
+use crate::kernel::{Balance, prefetch};
 
 pub(super) struct Waves<'a> {
     level: &'a Level,
@@ -77,7 +77,7 @@ impl<'a> Waves<'a> {
             worker.catch_up(&self.changes);
             worker.plan(self.level, objective, clustering, awake, run.clone())
         };
-        let plans: Vec<Vec<Move>> = runs.par_iter().map(plan).collect();
+        let plans: Vec<Vec<Move>> = runs.par_iter().finely().map(plan).collect();
         runs.iter().for_each(|run| awake[run.clone()].fill(false));
         for &step in plans.iter().flatten() {
             let from = clustering.labels[step.node as usize];
