@@ -16,6 +16,8 @@ const WAVES: usize = 32;
 /// The fewest nodes, and entries, for which waves pay.
 const WAVE_NODES: usize = 2048;
 const WAVE_ENTRIES: usize = 200_000;
+/// With fewer, a sweep takes some 0.1 ms.
+const TINY_ENTRIES: usize = 20_000;
 /// Stands for a cluster that is yet to be founded.
 pub(super) const NEW_CLUSTER: u32 = u32::MAX;
 
@@ -50,10 +52,13 @@ impl Level {
             && self.graph.entry_count() >= WAVE_ENTRIES;
         let mut waves = in_waves.then(|| Waves::new(self, clustering, room));
         let mut links = Links::with_volumes(if in_waves { 0 } else { room }, &[]);
+        // The sweep of a tiny level takes no longer than some questions to the monitor would.
+        let is_tiny = self.graph.entry_count() < TINY_ENTRIES;
+        let per_wave = runs.len().div_ceil(if is_tiny { 1 } else { WAVES }).max(1);
 
         for sweep in 0..max_sweeps {
             let mut moved = 0;
-            for wave in runs.chunks(runs.len().div_ceil(WAVES).max(1)) {
+            for wave in runs.chunks(per_wave) {
                 report(monitor, Stage::Multilevel, sweep)?;
                 moved += match &mut waves {
                     Some(waves) => waves.run(objective, clustering, &mut awake, wave),
