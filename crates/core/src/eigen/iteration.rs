@@ -88,11 +88,11 @@ pub(super) fn solve(
         )));
     }
     let vectors = single.vectors.cast::<f64>();
-    let (values, residuals) = (single.values, single.residuals);
-    drop(single.vectors);
+    let values = std::mem::take(&mut single.values);
+    drop(single);
     let mut double = Subspace::new(&mut problem, vectors)?;
-    (double.values, double.residuals) = (values, residuals);
-    steering.plan(&double);
+    double.adopt(values);
+    steering.switch_to_double(&double);
     steering.round(&mut problem, &mut double)?;
     let ending = steering.iterate(&mut problem, &mut double)?;
     Ok(Solved::Double(finish(

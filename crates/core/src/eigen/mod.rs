@@ -3,6 +3,7 @@
 
 mod bounds;
 mod dense;
+mod filter;
 mod goal;
 mod iteration;
 mod problem;

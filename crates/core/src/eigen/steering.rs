@@ -1,8 +1,9 @@
 //! Steering the subspace iteration: which filter comes next, and when to stop.
 
+use super::filter::Filter;
 use super::problem::Problem;
 use super::slack::Slack;
-use super::subspace::{Filter, Subspace};
+use super::subspace::Subspace;
 use super::{Goal, Stop};
 use crate::Result;
 use crate::kernel::{LANES, Real};
@@ -15,6 +16,10 @@ const MAX_DEGREE: usize = 1000;
 
 /// The relative residual below which `f32` stops making progress.
 const SINGLE_REACH: f64 = 3e-6;
+
+/// A round of corrections in `f32` can shrink a residual by the gap over the error of a product, which
+/// must be this much. Narrower gaps mostly mean meshes, whose products are too cheap to gain anyway.
+const CORRECTED_GAP: f64 = 3000.0;
 
 /// How many panels a block may gain when a cluster of eigenvalues reaches past its end.
 const SPARE_PANELS: usize = 8;
@@ -85,6 +90,8 @@ pub(super) struct Steering {
     products: usize,
     /// For how many rounds the last wanted value has not stood clear of the end of the block.
     crowded: usize,
+    /// A bound on the error of a product in `f32`, once one in `f64` has shown it.
+    single_error: f64,
     pub(super) hope: Hope,
 }
 
@@ -141,10 +148,12 @@ impl Steering {
                 high,
                 degree: 0,
                 slack,
+                corrects: false,
             },
             longest: 0,
             products: degrees_done,
             crowded: 0,
+            single_error: f64::INFINITY,
             hope,
         };
         let degree = steering.safe_degree::<f32>().min(FIRST_DEGREE);
@@ -159,10 +168,7 @@ impl Steering {
     ) -> Result<Ending> {
         let mut previous = f64::INFINITY;
         loop {
-            let worst = subspace.residuals[..self.goal.wanted]
-                .iter()
-                .copied()
-                .fold(0.0, f64::max);
+            let worst = self.worst_residual(subspace);
             let at_rounding = worst <= CLOSE * T::EPSILON;
             // After one round the guards may still be noise, which inflates the gap.
             let met = self.progress(subspace).0 <= 1.0 && (problem.rounds > 1 || self.is_strict());
@@ -194,6 +200,17 @@ impl Steering {
         }
     }
 
+    /// Plans the first round in `f64`, for the block that `f32` has left.
+    pub(super) fn switch_to_double(&mut self, subspace: &Subspace<f64>) {
+        self.single_error = self.worst_residual(subspace).max(f32::EPSILON.into());
+        self.plan(subspace);
+    }
+
+    fn worst_residual<T: Real>(&self, subspace: &Subspace<T>) -> f64 {
+        let wanted = subspace.residuals[..self.goal.wanted].iter();
+        wanted.copied().fold(0.0, f64::max)
+    }
+
     fn is_strict(&self) -> bool {
         matches!(self.goal.stop, Stop::Residual(_))
     }
@@ -203,7 +220,7 @@ impl Steering {
         let (values, k) = (&subspace.values, self.goal.wanted);
         let residuals = subspace.residuals[..k].iter().copied();
         match self.goal.stop {
-            Stop::Residual(tolerance) => (residuals.fold(0.0, f64::max) / tolerance, values[k - 1]),
+            Stop::Residual(tolerance) => (self.worst_residual(subspace) / tolerance, values[k - 1]),
             Stop::Gap(tolerance) => {
                 // The first value is often trivial and far above the rest.
                 let last = values[values.len() - 1];
@@ -231,13 +248,15 @@ impl Steering {
     }
 
     /// Chooses the next filter, and returns the degree that would reach the goal at once.
-    pub(super) fn plan<T: Real>(&mut self, subspace: &Subspace<T>) -> usize {
+    fn plan<T: Real>(&mut self, subspace: &Subspace<T>) -> usize {
         let (mut excess, decisive) = self.progress(subspace);
         if let Stop::Residual(tolerance) = self.goal.stop
             && T::SINGLE
         {
             excess *= tolerance / tolerance.max(SINGLE_REACH);
         }
+        let gap = decisive - subspace.values[subspace.values.len() - 1];
+        self.filter.corrects = gap > CORRECTED_GAP * self.single_error;
         let (low, high) = (self.filter.low, self.filter.high);
         let above_low = |cut: f64| cut.max(low + NARROWEST * (high - low));
         self.filter.cut = above_low(subspace.values[subspace.values.len() - 1]);

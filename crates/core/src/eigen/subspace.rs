@@ -2,10 +2,10 @@
 
 use ndarray::{Array1, Array2, Axis};
 
+use super::filter::Filter;
 use super::problem::Problem;
-use super::slack::{Slack, sampled_length};
 use crate::Result;
-use crate::kernel::{Block, Panel, Real, SmallMatrix};
+use crate::kernel::{Block, LANES, Panel, Real, SmallMatrix};
 use crate::operator::Step;
 use crate::random::derive_seed;
 
@@ -22,25 +22,6 @@ pub(super) struct Subspace<T: Real> {
     pub(super) residuals: Vec<f64>,
 }
 
-/// The Chebyshev polynomial that is small from `low` to `cut`, and 1 at `high`.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Filter {
-    pub(super) low: f64,
-    pub(super) cut: f64,
-    pub(super) high: f64,
-    pub(super) degree: usize,
-    pub(super) slack: Slack,
-}
-
-impl Filter {
-    /// The logarithm of the growth at `x` for each degree.
-    pub(super) fn rate(&self, x: f64) -> f64 {
-        (1.0 + 2.0 * (x - self.cut) / (self.cut - self.low))
-            .max(1.0)
-            .acosh()
-    }
-}
-
 impl<T: Real> Subspace<T> {
     /// Starts from `vectors`, at the cost of one product.
     pub(super) fn new(problem: &mut Problem<'_>, vectors: Block<T>) -> Result<Self> {
@@ -54,6 +35,13 @@ impl<T: Real> Subspace<T> {
         };
         subspace.update_image(problem, 0.0)?;
         Ok(subspace)
+    }
+
+    /// Takes over the Ritz values that a solve in another precision found, and measures their residuals.
+    pub(super) fn adopt(&mut self, values: Vec<f64>) {
+        let shifted = Vec::from_iter(values.iter().map(|value| value - self.shift));
+        self.residuals = self.vectors.residual_norms(&self.image, &shifted);
+        self.values = values;
     }
 
     fn update_image(&mut self, problem: &mut Problem<'_>, shift: f64) -> Result<()> {
@@ -93,41 +81,15 @@ impl<T: Real> Subspace<T> {
 
     /// Multiplies the block by `filter`, finishing one panel before the next to stay in cache.
     pub(super) fn filter(&mut self, problem: &mut Problem<'_>, filter: Filter) -> Result<()> {
-        let (centre, radius) = (
-            filter.cut.midpoint(filter.low),
-            (filter.cut - filter.low) / 2.0,
-        );
-        let first = radius / (filter.high - centre);
-        for (x, y) in self
+        let panels = self
             .vectors
             .panels_mut()
             .iter_mut()
-            .zip(self.image.panels_mut())
-        {
-            let mut damped = sampled_length(x);
-            // The image makes the first degree free.
-            y.combine(
-                [(first / radius * (self.shift - centre), x)],
-                first / radius,
-            );
-            std::mem::swap(x, y);
-            let mut sigma = first;
-            for degree in 2..=filter.degree {
-                damped *= sigma;
-                problem.tolerate(filter.slack.at(degree - 1, || sampled_length(x) / damped));
-                let next = 1.0 / (2.0 / first - sigma);
-                let alpha = 2.0 * next / radius;
-                problem.apply(
-                    x,
-                    y,
-                    Step {
-                        alpha,
-                        beta: -alpha * centre,
-                        gamma: -sigma * next,
-                    },
-                )?;
-                std::mem::swap(x, y);
-                sigma = next;
+            .zip(self.image.panels_mut());
+        for (first, (x, y)) in (0..).step_by(LANES).zip(panels) {
+            match filter.corrects {
+                true => filter.correct(problem, [x, y], self.shift, &self.values[first..])?,
+                false => filter.apply(problem, [x, y], self.shift)?,
             }
         }
         Ok(())

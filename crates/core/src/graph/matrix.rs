@@ -3,10 +3,12 @@
 use std::ops::Deref;
 
 use ndarray::{ArrayBase, Data, Ix2};
+use rayon::prelude::*;
 use sprs::{CsMatBase, CsMatI, CsMatViewI, SpIndex, TriMatI};
 
 use super::assemble::ensure_node_count;
 use super::{Allowed, Csr, EdgeList};
+use crate::kernel::SCAN;
 use crate::{Error, Result};
 
 /// The sprs matrix that partita returns.
@@ -28,6 +30,11 @@ pub trait Matrix {
     fn capacity(&self) -> usize {
         0
     }
+    /// The entries other than 0, unchecked, if they are sorted already and so can be copied quickly.
+    #[doc(hidden)]
+    fn compressed(&self) -> Option<Csr> {
+        None
+    }
 }
 
 impl<I, P, Ps, Is, Vs> Matrix for CsMatBase<f64, I, Ps, Is, Vs, P>
@@ -43,6 +50,25 @@ where
     }
     fn capacity(&self) -> usize {
         self.nnz()
+    }
+    fn compressed(&self) -> Option<Csr> {
+        let offsets = Vec::from_iter(self.proper_indptr().iter().map(|offset| offset.index()));
+        let (inner, values) = (self.indices(), self.data());
+        let lines = Csr::build(
+            self.inner_dims(),
+            &offsets,
+            || (),
+            |(), line, out| {
+                for at in (offsets[line]..offsets[line + 1]).filter(|&at| values[at] != 0.0) {
+                    out.push(inner[at].index() as u32, values[at]);
+                }
+            },
+        );
+        Some(if self.is_csr() {
+            lines
+        } else {
+            lines.transpose()
+        })
     }
     fn triplets(&self) -> impl Iterator<Item = (usize, usize, f64)> {
         let by_row = self.is_csr();
@@ -90,6 +116,16 @@ impl Csr {
     pub fn from_matrix(matrix: &impl Matrix, allowed: Allowed) -> Result<Self> {
         let (rows, columns) = matrix.size();
         ensure_node_count(rows.max(columns))?;
+        let is_valid = |copy: &Csr| {
+            let has_negative =
+                |part: &[f64]| part.iter().fold(false, |found, &x| found | (x < 0.0));
+            copy.largest().is_finite()
+                && (allowed == Allowed::Any || !copy.values().par_chunks(SCAN).any(has_negative))
+        };
+        // The long way names the entry that is at fault.
+        if let Some(copy) = matrix.compressed().filter(is_valid) {
+            return Ok(copy);
+        }
         let mut list = EdgeList::with_capacity(matrix.capacity());
         matrix
             .triplets()
@@ -130,5 +166,37 @@ impl Csr {
             }
         }
         Self::from_edges(matrix.row_count(), edges, allowed)
+    }
+}
+
+#[test]
+fn compressed_matrices_give_what_their_triplets_give() {
+    let entries = |last: f64| {
+        [
+            (0, 1, 2.0),
+            (1, 0, 0.0),
+            (1, 3, 4.0),
+            (2, 2, 5.0),
+            (3, 0, last),
+        ]
+    };
+    for last in [1.0, -1.0, f64::NAN, f64::INFINITY] {
+        let mut triplets = TriMatI::<f64, usize>::new((5, 4));
+        entries(last)
+            .into_iter()
+            .for_each(|(i, j, value)| triplets.add_triplet(i, j, value));
+        let (by_row, by_column) = (triplets.to_csr::<usize>(), triplets.to_csc::<usize>());
+        for allowed in [Allowed::Any, Allowed::NonNegative] {
+            let text = |result: Result<Csr>| result.map_err(|error| error.to_string());
+            let expected = text(Csr::from_matrix(&triplets, allowed));
+            assert_eq!(
+                expected.is_ok(),
+                last == 1.0 || last == -1.0 && allowed == Allowed::Any
+            );
+            assert_eq!(text(Csr::from_matrix(&by_row, allowed)), expected);
+            assert_eq!(text(Csr::from_matrix(&by_column, allowed)), expected);
+        }
+        let middle = Csr::from_matrix(&by_row.slice_outer(1..3), Allowed::Any).unwrap();
+        assert!(middle.entries().eq([(0, 3, 4.0), (1, 2, 5.0)]));
     }
 }

@@ -290,6 +290,19 @@ fn strengths_ignore_units_empty_views_isolated_nodes_and_numbering() {
 }
 
 #[test]
+fn strengths_are_the_same_when_node_numbers_share_their_low_bits() {
+    let planted = Planted::new(400, 4).degree(8.0).graph().unwrap().0;
+    let far = |node: u32| node % 200 + ((node / 200) << 16);
+    let edges = planted.edges().map(|(u, v, w)| (far(u), far(v), w));
+    let spread = Graph::from_edges(2 << 16, edges).unwrap();
+    let adaptive = [64, 3].map(|size| Dml::auto().panel(size));
+    for method in adaptive.into_iter().chain([Dml::attractor(0.5)]) {
+        let learned = |graph| strengths(&learn(method.clone().max_iterations(3), &[graph]), 0);
+        assert_close(&learned(&spread), &learned(&planted), 1e-10);
+    }
+}
+
+#[test]
 fn uniform_graphs_keep_full_strength_and_a_huge_hub_is_cheap() {
     for shape in [ring(9), star(7), clique(2), clique(6), star(100_000)] {
         let found = strengths(&learn(Dml::auto(), &[&shape.graph()]), 0);
