@@ -1,5 +1,6 @@
 //! The sparse matrix behind every graph.
 
+use std::fmt;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -23,8 +24,8 @@ struct Pattern {
     work_ranges: Vec<Range<usize>>,
 }
 
-/// The value of every entry, and what has been found out about them.
-#[derive(Clone, Debug, Default)]
+/// The value of every entry, and what has been found out about them, which is not compared or shown.
+#[derive(Clone, Default)]
 struct Values<T> {
     list: Vec<T>,
     magnitudes: OnceLock<[f64; 2]>,
@@ -34,6 +35,12 @@ impl<T> Values<T> {
     fn shared(list: Vec<T>) -> Arc<Self> {
         let magnitudes = OnceLock::new();
         Arc::new(Self { list, magnitudes })
+    }
+}
+
+impl<T: fmt::Debug> fmt::Debug for Values<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.list.fmt(f)
     }
 }
 

@@ -211,6 +211,7 @@ impl Panels {
                 .map(bit)
                 .fold(0, |bits, bit| bits << 1 | bit);
             let few = f64::from(bits.count_ones()) <= MOSTLY * panel.len() as f64;
+            // A whole panel is always right, and gives such a neighbour its fan.
             let lacks_fan = (*out == 1) & (bits == 0);
             *out = if few && !lacks_fan && panel.len() <= u64::BITS as usize {
                 bits

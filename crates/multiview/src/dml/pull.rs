@@ -15,7 +15,8 @@ use super::Rule;
 use super::panels::{Panels, visit_targets};
 use super::topology::Topology;
 
-/// Set in [`Slot::target`] for the target and those of its neighbours that have a fan. No node's number reaches it.
+/// Set in [`Slot::target`] for the target and those of its neighbours that have a fan.
+/// No node's number reaches it.
 const ADJACENT: u32 = 1 << 31;
 
 /// A larger table of the nodes does not stay in the second-level cache beside the members.
