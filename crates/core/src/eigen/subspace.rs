@@ -59,7 +59,7 @@ impl<T: Real> Subspace<T> {
         let last = self.vectors.panels().len() - 1;
         let (x, y) = (&self.vectors.panels()[last], &self.image.panels()[last]);
         let [xy, xx, yy] =
-            Panel::dots_of([(x, y), (x, x), (y, y)]).map(|dots| dots.iter().sum::<f64>());
+            Panel::dots_of([[x, y], [x, x], [y, y]]).map(|dots| dots.iter().sum::<f64>());
         (
             xy / xx + self.shift,
             (yy / xx - (xy / xx).powi(2)).max(0.0).sqrt(),

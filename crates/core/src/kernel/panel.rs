@@ -54,13 +54,13 @@ impl<T: Real> Panel<T> {
 
     /// The dot product of each column with the same column of `other`.
     pub fn dots(&self, other: &[Row<T>]) -> [f64; LANES] {
-        Self::dots_of([(&self[..], other)])[0]
+        Self::dots_of([[self, other]])[0]
     }
 
     /// As [`dots`](Self::dots) for several pairs, which share what they read while it is in the cache.
-    pub(crate) fn dots_of<const N: usize>(pairs: [(&[Row<T>], &[Row<T>]); N]) -> [[f64; LANES]; N] {
-        let parts = map_chunks(pairs[0].0.len(), CHUNK, |rows| {
-            pairs.map(|(x, y)| {
+    pub(crate) fn dots_of<const N: usize>(pairs: [[&[Row<T>]; 2]; N]) -> [[f64; LANES]; N] {
+        let parts = map_chunks(pairs[0][0].len(), CHUNK, |rows| {
+            pairs.map(|[x, y]| {
                 vectorized!(|simd| {
                     let mut sum = Lanes::zero(simd);
                     for (x, y) in x[rows.clone()].iter().zip(&y[rows.clone()]) {
