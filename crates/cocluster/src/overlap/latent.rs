@@ -140,7 +140,7 @@ pub(super) fn normalize(sums: &mut Array2<f64>) -> f64 {
 /// The weighted sums of `vectors`, for weights with a row for each sum.
 pub(super) fn weighted_sums(weights: &Csr, vectors: &Block<f32>) -> Array2<f64> {
     let (weights, mut sums) = (
-        weights.rounded(),
+        weights.cast::<f32>(),
         Block::zeros(weights.row_count(), vectors.width()),
     );
     for (x, y) in vectors.panels().iter().zip(sums.panels_mut()) {

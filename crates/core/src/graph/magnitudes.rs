@@ -3,12 +3,12 @@
 use rayon::prelude::*;
 
 use super::Csr;
-use crate::kernel::{Balance, SCAN, get_or_make, zeroed};
+use crate::kernel::{Balance, Real, SCAN, get_or_make, zeroed};
 use crate::vectorized;
 
-impl Csr {
-    /// The same matrix in single precision.
-    pub fn rounded(&self) -> Csr<f32> {
+impl<T: Real> Csr<T> {
+    /// The same matrix in another precision.
+    pub fn cast<U: Real>(&self) -> Csr<U> {
         let mut values = zeroed(self.entry_count());
         values
             .par_chunks_mut(SCAN)
@@ -16,11 +16,13 @@ impl Csr {
             .for_each(|(out, values)| {
                 out.iter_mut()
                     .zip(values)
-                    .for_each(|(out, &value)| *out = value as f32);
+                    .for_each(|(out, &value)| *out = U::from_f64(value.to_f64()));
             });
         self.with_values(values)
     }
+}
 
+impl Csr {
     /// The least and the largest magnitude of an entry, or zeros.
     pub fn magnitudes(&self) -> [f64; 2] {
         // The bits of magnitudes sort as they do, and integer comparisons vectorise.

@@ -48,9 +48,6 @@ where
     fn size(&self) -> (usize, usize) {
         self.shape()
     }
-    fn capacity(&self) -> usize {
-        self.nnz()
-    }
     fn compressed(&self) -> Option<Csr> {
         let offsets = Vec::from_iter(self.proper_indptr().iter().map(|offset| offset.index()));
         let (inner, values) = (self.indices(), self.data());

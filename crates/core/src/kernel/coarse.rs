@@ -255,7 +255,7 @@ mod tests {
     fn a_product_through_the_copy_is_that_of_the_rounded_panel() {
         for (n, degree) in [(300, 60.0), (70_000, 5.0)] {
             let (graph, _) = Planted::new(n, 2).degree(degree).graph().unwrap();
-            let (matrix, x) = (graph.csr().rounded(), uneven_panel(n));
+            let (matrix, x) = (graph.csr().cast::<f32>(), uneven_panel(n));
             for (tolerance, levels) in [(0.03, 127.0), (0.2, 7.4)] {
                 let mut rounder = Rounder::default();
                 let copy = rounder.round(&x, tolerance).unwrap();

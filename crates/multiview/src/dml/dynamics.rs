@@ -48,7 +48,7 @@ fn sweep<T: Real>(
     let mut couplings = Couplings::<T>::new(&topology);
     report(monitor, Stage::Preparation, 3)?;
     let panels = topology.panels(rule, &initial, rule.panel(settings));
-    let mut strengths = Vec::from_iter(initial.into_iter().map(cast::<f64, T>));
+    let mut strengths = Vec::from_iter(initial.into_iter().map(|view| view.cast::<T>()));
     let mut puller = Puller::<T>::new(&topology, rule, Panels::new(&topology, panels, monitor)?);
     let [mut fused, mut forces] = [(); 2].map(|()| topology.blank());
     let mut inward = zeroed(topology.union.entry_count());
@@ -100,7 +100,7 @@ fn sweep<T: Real>(
         };
     }
     drop((puller, fused, forces, inward));
-    let strengths = strengths.into_iter().map(cast).collect();
+    let strengths = strengths.into_iter().map(|view| view.cast()).collect();
     Ok(LearnedMetric::new(
         topology,
         strengths,
@@ -128,10 +128,6 @@ impl Rule {
             Self::Attractor(_) => 1.0,
         }
     }
-}
-
-fn cast<T: Real, U: Real>(matrix: Csr<T>) -> Csr<U> {
-    matrix.map(|_, _, value| U::from_f64(value.to_f64()))
 }
 
 /// Writes each pair's largest strength in any view.

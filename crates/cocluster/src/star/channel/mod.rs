@@ -65,7 +65,7 @@ impl Channel {
         let mut channel = Self {
             links: links.clone(),
             transposed: transposed.clone(),
-            single: links.rounded(),
+            single: links.cast::<f32>(),
             degrees: links.row_sums(),
             sizes: counts.leaf_sums().into_iter().map(size).collect(),
             alpha: alpha as f32,
