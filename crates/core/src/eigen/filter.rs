@@ -8,6 +8,13 @@ use crate::kernel::{Balance, CHUNK, LANES, Panel, Real};
 use crate::operator::Step;
 use crate::{Result, vectorized};
 
+/// No later round has a lower degree.
+pub(super) const LEAST_DEGREE: usize = 2;
+/// What has emerged from a random block makes an embedding once it is about so many times the rest.
+const EMERGED: f64 = 60.0;
+/// A smaller share of the rest cannot be told from it.
+const VISIBLE: f64 = 0.5;
+
 /// The Chebyshev polynomial that is small from `low` to `cut`, and 1 at `high`.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Filter {
@@ -15,6 +22,9 @@ pub(super) struct Filter {
     pub(super) cut: f64,
     pub(super) high: f64,
     pub(super) degree: usize,
+    /// Up to so many more degrees follow, until enough has emerged from a random block. Its first
+    /// panel settles the degree for the others.
+    pub(super) spare: usize,
     pub(super) slack: Slack,
     /// Whether [`correct`](Self::correct) is exact enough.
     pub(super) corrects: bool,
@@ -30,7 +40,7 @@ impl Filter {
 
     /// The first step of the recurrence, and the others. Each of those comes with the factor by which
     /// the one before it has shrunk the damped part.
-    fn steps(&self) -> (Step, impl Iterator<Item = (f64, Step)>) {
+    fn steps(&self) -> (Step, impl Iterator<Item = (f64, Step)> + use<>) {
         let (centre, radius) = (self.cut.midpoint(self.low), (self.cut - self.low) / 2.0);
         let first = radius / (self.high - centre);
         let step = move |alpha: f64, gamma: f64| Step {
@@ -38,7 +48,7 @@ impl Filter {
             beta: -alpha * centre,
             gamma,
         };
-        let later = (1..self.degree).scan(first, move |next, _| {
+        let later = (1..self.degree + self.spare).scan(first, move |next, _| {
             let sigma = std::mem::replace(next, 1.0 / (2.0 / first - *next));
             Some((sigma, step(2.0 * *next / radius, -sigma * *next)))
         });
@@ -47,7 +57,7 @@ impl Filter {
 
     /// Multiplies `x` by the filter. It uses up `y = (Op − shift)·x`, which makes the first degree free.
     pub(super) fn apply<T: Real>(
-        &self,
+        &mut self,
         problem: &mut Problem<'_>,
         [x, y]: [&mut Panel<T>; 2],
         shift: f64,
@@ -55,12 +65,25 @@ impl Filter {
         let ((first, later), mut damped) = (self.steps(), sampled_length(x));
         y.combine([(first.alpha * shift + first.beta, x)], first.alpha);
         std::mem::swap(x, y);
+        let mut growth = 1.0;
         for (degree, (shrinking, step)) in (1..).zip(later) {
             damped *= shrinking;
-            problem.tolerate(self.slack.at(degree, || sampled_length(x) / damped));
+            if degree == self.degree {
+                // All rows count, since an eigenvector on a few of them would drown the rest unseen.
+                let length = (x.dots(x).iter().sum::<f64>() / x.len() as f64).sqrt();
+                if is_emerging([growth, length / damped]) {
+                    break;
+                }
+                self.degree += 1;
+            }
+            if matches!(self.slack, Slack::Random) {
+                growth = sampled_length(x) / damped;
+            }
+            problem.tolerate(self.slack.at(degree, growth));
             problem.apply(x, y, step)?;
             std::mem::swap(x, y);
         }
+        self.spare = 0;
         Ok(())
     }
 
@@ -100,6 +123,13 @@ impl Filter {
     }
 }
 
+/// Whether the shortest second round will do, given a block's growth at the last two degrees. If not,
+/// its Ritz values would be mostly noise, and the round that is planned from them too long.
+fn is_emerging(growths: [f64; 2]) -> bool {
+    let [before, now] = growths.map(|growth| (growth * growth - 1.0).max(VISIBLE * VISIBLE).sqrt());
+    now * (now / before).powi(LEAST_DEGREE as i32) > EMERGED
+}
+
 /// One for each column of a panel.
 type Factors = [f64; LANES];
 const ONES: Factors = [1.0; LANES];
@@ -126,11 +156,12 @@ fn corrections_in_single_precision_give_the_filter_of_double() {
     let value = |i: usize| 1.0 - i as f64 / n as f64;
     let operator = FnOperator::new(n, |x, y| (0..n).for_each(|i| y[i] = value(i) * x[i]));
     let mut problem = Problem::new(&operator, End::Largest, &solver, UNWATCHED);
-    let filter = Filter {
+    let mut filter = Filter {
         low: 0.0,
         cut: 0.9,
         high: 1.0,
         degree: 9,
+        spare: 0,
         slack: Slack::NONE,
         corrects: true,
     };
@@ -167,4 +198,33 @@ fn corrections_in_single_precision_give_the_filter_of_double() {
         approx::assert_abs_diff_eq!(plain[i].0[lane], literal, epsilon = 1e-13);
         approx::assert_abs_diff_eq!(corrected[i].0[lane], literal, epsilon = 1e-11);
     }
+}
+
+#[test]
+fn a_first_filter_goes_on_until_an_eigenvector_emerges_even_one_on_a_single_row() {
+    use crate::fit::UNWATCHED;
+    use crate::{Eigensolver, End, FnOperator};
+
+    let (n, solver) = (10_000, Eigensolver::new());
+    let degree = |top: f64| {
+        let value = |i: usize| if i == 1 { top } else { 0.3 * (i as f64).sin() };
+        let operator = FnOperator::new(n, |x, y| (0..n).for_each(|i| y[i] = value(i) * x[i]));
+        let mut problem = Problem::new(&operator, End::Largest, &solver, UNWATCHED);
+        let [mut x, mut y] = [(); 2].map(|()| Panel::<f32>::zeros(n));
+        x.randomize(0..LANES, 1);
+        problem.apply(&x, &mut y, Step::PLAIN).unwrap();
+        let mut filter = Filter {
+            low: -0.3,
+            cut: 0.3,
+            high: 1.0,
+            degree: 4,
+            spare: 6,
+            slack: Slack::Random,
+            corrects: false,
+        };
+        filter.apply(&mut problem, [&mut x, &mut y], 0.0).unwrap();
+        assert_eq!(filter.spare, 0);
+        filter.degree
+    };
+    assert_eq!([1.0, 0.5, 0.3].map(degree), [4, 6, 10]);
 }

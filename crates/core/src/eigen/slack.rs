@@ -43,9 +43,9 @@ impl Slack {
 
     /// The noise for a block that has been filtered to `degree`, and has thereby grown by `growth`
     /// against what the filter damps.
-    pub(super) fn at(self, degree: usize, growth: impl FnOnce() -> f64) -> f64 {
+    pub(super) fn at(self, degree: usize, growth: f64) -> f64 {
         let noise = match self {
-            Self::Random => HARMLESS / growth(),
+            Self::Random => HARMLESS / growth,
             Self::Known { unwanted, rate, .. } => {
                 // The slower the filter, the more degrees' noise adds up.
                 let own_share = (1.0 - (-2.0 * rate).exp()).sqrt();
@@ -57,7 +57,7 @@ impl Slack {
 
     /// The noise before any filter.
     pub(super) fn first(self) -> f64 {
-        self.at(0, || 1.0)
+        self.at(0, 1.0)
     }
 
     /// The noise for the product that measures the residuals.
@@ -69,9 +69,10 @@ impl Slack {
     }
 }
 
-/// The length of some rows of `x`, the same ones each time.
+/// The root mean square length of some rows of `x`, the same ones each time.
 pub(super) fn sampled_length<T: Real>(x: &[Row<T>]) -> f64 {
     let rows = x.iter().step_by(x.len().div_ceil(SAMPLE));
+    let count = rows.len() as f64;
     let squares = rows.flat_map(|row| row.0).map(|x| x.to_f64().powi(2));
-    squares.sum::<f64>().sqrt()
+    (squares.sum::<f64>() / count).sqrt()
 }

@@ -1,6 +1,6 @@
 //! Steering the subspace iteration: which filter comes next, and when to stop.
 
-use super::filter::Filter;
+use super::filter::{Filter, LEAST_DEGREE};
 use super::problem::Problem;
 use super::slack::Slack;
 use super::subspace::Subspace;
@@ -33,6 +33,8 @@ const CROWDED_ROUNDS: usize = 6;
 /// The growth within one filter that leaves the weakest vector a few digits, in each precision.
 const SINGLE_GROWTH: f64 = 2e4;
 const DOUBLE_GROWTH: f64 = 2e8;
+/// Where nothing emerges, the first filter shrinks a block about so much. `f32` still holds its squares.
+const FIRST_SHRINKING: f64 = 1e9;
 /// The first cut lies at most this far from the mean to the top, so that it leaves room to grow.
 const HIGHEST_GUESS: f64 = 0.7;
 /// Damping less of the spectrum is worth its test only if it saves this share of the range.
@@ -147,6 +149,7 @@ impl Steering {
                 cut,
                 high,
                 degree: 0,
+                spare: 0,
                 slack,
                 corrects: false,
             },
@@ -158,6 +161,10 @@ impl Steering {
         };
         let degree = steering.safe_degree::<f32>().min(FIRST_DEGREE);
         steering.filter.degree = (degree - degrees_done).max(1);
+        if matches!(slack, Slack::Random) {
+            let most = steering.degree_for(FIRST_SHRINKING).min(FIRST_DEGREE);
+            steering.filter.spare = most - degree;
+        }
         Ok(steering)
     }
 
@@ -244,6 +251,11 @@ impl Steering {
         } else {
             DOUBLE_GROWTH
         };
+        self.degree_for(growth)
+    }
+
+    /// The degree at which the top of the spectrum has grown so much against the damped part.
+    fn degree_for(&self, growth: f64) -> usize {
         ((growth.ln() / self.filter.rate(self.filter.high)).ceil() as usize).clamp(1, MAX_DEGREE)
     }
 
@@ -275,7 +287,7 @@ impl Steering {
         let enough =
             ((OVERSHOOT * excess.max(1.0)).ln() / self.filter.rate(decisive)).ceil() as usize;
         let degree = enough
-            .max(2)
+            .max(LEAST_DEGREE)
             .min(FIRST_DEGREE.max(2 * self.longest).min(self.goal.budget / 2))
             .min(self.safe_degree::<T>());
         // Where the block ends inside a repeated eigenvalue, a cut at its end would damp nothing.
@@ -309,7 +321,7 @@ impl Steering {
         problem: &mut Problem<'_>,
         subspace: &mut Subspace<T>,
     ) -> Result<()> {
-        subspace.filter(problem, self.filter)?;
+        subspace.filter(problem, &mut self.filter)?;
         problem.tolerate(self.filter.slack.last());
         subspace.extract(problem, self.filter.high)?;
         problem.rounds += 1;

@@ -80,7 +80,7 @@ impl<T: Real> Subspace<T> {
     }
 
     /// Multiplies the block by `filter`, finishing one panel before the next to stay in cache.
-    pub(super) fn filter(&mut self, problem: &mut Problem<'_>, filter: Filter) -> Result<()> {
+    pub(super) fn filter(&mut self, problem: &mut Problem<'_>, filter: &mut Filter) -> Result<()> {
         let panels = self
             .vectors
             .panels_mut()
