@@ -8,12 +8,9 @@ use rayon::prelude::*;
 
 use super::SparseView;
 use crate::kernel::{
-    Balance, LINE, LOOKAHEAD, Real, collected, prefetch, prefetch_all, reserved, split_by,
-    work_ranges, zeroed,
+    Balance, LINE, LOOKAHEAD, NEAR_BYTES, Real, collected, prefetch, prefetch_all, reserved,
+    split_by, work_ranges, zeroed,
 };
-
-/// Look-ups in a smaller table overlap well enough by themselves, and requests only cost.
-const NEAR_BYTES: usize = 3 << 20;
 
 /// Where the entries are. Matrices that differ only in their values share it.
 #[derive(Debug, PartialEq)]

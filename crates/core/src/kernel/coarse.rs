@@ -5,6 +5,7 @@ use bytemuck::Pod;
 use pulp::Simd;
 use rayon::prelude::*;
 
+use super::memory::prefetch_after;
 use super::{Balance, CHUNK, LANES, Lanes, Real, Row, map_chunks, zeroed};
 use crate::random::derive_seed;
 use crate::vectorized;
@@ -155,6 +156,7 @@ impl Rounder {
         let pieces = rows.par_chunks_mut(CHUNK).finely().zip(x.par_chunks(CHUNK));
         pieces.for_each(|(rows, x)| {
             vectorized!(|simd| for (packed, x) in rows.iter_mut().zip(x) {
+                prefetch_after(x);
                 *packed = P::pack(single(Lanes::load(simd, x) * Lanes::load(simd, &factors)));
             });
         });
@@ -188,6 +190,7 @@ fn peaks<T: Real>(x: &[Row<T>]) -> Option<([f64; LANES], f64)> {
         vectorized!(|simd| {
             let [mut peaks, mut sums] = [Lanes::zero(simd); 2];
             for row in &x[rows] {
+                prefetch_after(row);
                 let squares = Lanes::load(simd, row) * Lanes::load(simd, row);
                 (peaks, sums) = (peaks.max(squares), sums + squares);
             }

@@ -16,11 +16,24 @@ const RECYCLED: Range<usize> = HUGE_PAGE..32 << 20;
 /// The bytes of a cache line, and the lines that are requested at once.
 pub(crate) const LINE: usize = 64;
 const LINES: usize = 8;
+/// Look-ups in a smaller table overlap well enough by themselves, and requests only cost.
+pub(crate) const NEAR_BYTES: usize = 3 << 20;
+/// The bytes that are on their way during one wait for memory, with room to spare.
+const STREAM_AHEAD: usize = 4096;
 
 /// Starts loading the cache line of `items[index]`. Any index is allowed.
 #[inline(always)]
 pub fn prefetch<T>(items: &[T], index: usize) {
     prefetch_byte(items, index.wrapping_mul(size_of::<T>()));
+}
+
+/// Requests what a pass over a panel reaches soon after `row`. The processor does so by itself only
+/// within each small page.
+#[inline(always)]
+pub(super) fn prefetch_after<T>(row: &Row<T>) {
+    for line in 0..size_of::<Row<T>>() / LINE {
+        prefetch_byte(std::slice::from_ref(row), STREAM_AHEAD + line * LINE);
+    }
 }
 
 /// As [`prefetch`], so many bytes into `items`.

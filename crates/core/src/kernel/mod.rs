@@ -12,7 +12,7 @@ mod tile;
 
 pub use block::{Block, SmallMatrix};
 pub(crate) use coarse::Rounder;
-pub(crate) use memory::LINE;
+pub(crate) use memory::{LINE, NEAR_BYTES};
 pub use memory::{collected, prefetch, prefetch_all, reserved, zeroed};
 pub use panel::{Panel, into_rows};
 pub use parallel::{

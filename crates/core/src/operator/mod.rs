@@ -1,5 +1,6 @@
 //! Symmetric linear maps, known only by what they do to a panel of vectors.
 
+mod bands;
 mod laplacian;
 mod scaled;
 

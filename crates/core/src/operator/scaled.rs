@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
+use super::bands::{Bands, Part, flush};
 use super::{Operator, Scratch, Step};
 use crate::Result;
 use crate::graph::{Allowed, Csr, Matrix, SparseMatrix};
@@ -25,17 +26,9 @@ pub struct ScaledMatrix {
     double: OnceLock<Rounded<f64>>,
 }
 
-/// `factor·diag(left)·source·diag(right)`.
-#[derive(Clone, Debug)]
-struct Part {
-    source: Csr,
-    scales: [Arc<Vec<f64>>; 2],
-    factor: f64,
-}
-
 #[derive(Clone, Debug)]
 struct Rounded<T> {
-    entries: Csr<T>,
+    entries: Bands<T>,
     diagonal: Option<Vec<T>>,
 }
 
@@ -57,12 +50,12 @@ impl ScaledMatrix {
         );
         Self {
             double: Rounded {
-                entries: entries.clone(),
+                entries: entries.clone().into(),
                 diagonal: None,
             }
             .into(),
             single: Rounded {
-                entries: entries.map(|_, _, value| flush(value)),
+                entries: entries.map(|_, _, value| flush(value)).into(),
                 diagonal: None,
             }
             .into(),
@@ -149,18 +142,8 @@ impl ScaledMatrix {
     }
 
     fn round<T: Real>(&self) -> Rounded<T> {
-        let entries = match &self.parts[..] {
-            [
-                Part {
-                    source,
-                    scales,
-                    factor,
-                },
-            ] => source.scaled(&scales[0], &scales[1], |entry| flush(factor * entry)),
-            parts => side_by_side(parts),
-        };
         Rounded {
-            entries,
+            entries: Bands::new(&self.parts),
             diagonal: self
                 .diagonal
                 .as_ref()
@@ -219,9 +202,8 @@ impl ScaledMatrix {
 
     /// Writes the matrix out, in CSR form.
     pub fn to_sparse(&self) -> SparseMatrix {
-        let Rounded { entries, diagonal } = self.rounded::<f64>();
-        let mut matrix = entries.view().to_owned();
-        if let Some(diagonal) = diagonal {
+        let mut matrix = self.parts[0].entries::<f64>().view().to_owned();
+        if let Some(diagonal) = &self.diagonal {
             let n = diagonal.len();
             let (offsets, columns) = ((0..=n).collect(), (0..n as u32).collect());
             matrix = &matrix + &SparseMatrix::new((n, n), offsets, columns, diagonal.clone());
@@ -248,36 +230,6 @@ impl Operator for ScaledMatrix {
     }
 }
 
-/// Lists the entries of all parts in each row, so a column can come more than once.
-fn side_by_side<T: Real>(parts: &[Part]) -> Csr<T> {
-    let first = &parts[0].source;
-    let start = |i: usize| parts.iter().map(|part| part.source.offsets()[i]).sum();
-    let room = collected(
-        (0..first.row_count() + 1)
-            .into_par_iter()
-            .with_min_len(4 * CHUNK)
-            .map(start),
-    );
-    Csr::build(
-        first.column_count(),
-        &room,
-        || (),
-        |(), i, out| {
-            for Part {
-                source,
-                scales,
-                factor,
-            } in parts
-            {
-                let (left, right) = (factor * scales[0][i], &scales[1][..]);
-                let entries = source.row_requesting(i, right);
-                let values = entries.map(|(j, value)| flush(value * (left * right[j as usize])));
-                out.extend(source.columns_of(i), values);
-            }
-        },
-    )
-}
-
 /// Returns `(d + shift)^-½` for each degree `d`, and 0 where that sum is 0.
 pub fn inverse_roots(degrees: &[f64], shift: f64) -> Vec<f64> {
     let root = |d: &f64| {
@@ -288,9 +240,4 @@ pub fn inverse_roots(degrees: &[f64], shift: f64) -> Vec<f64> {
         }
     };
     collected(degrees.par_iter().with_min_len(4 * CHUNK).map(root))
-}
-
-/// Rounds an entry. Tiny ones add nothing, and their products would be slow subnormal numbers.
-fn flush<T: Real>(x: f64) -> T {
-    T::from_f64(if T::SINGLE && x.abs() < 1e-24 { 0.0 } else { x })
 }
