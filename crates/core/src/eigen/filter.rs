@@ -8,6 +8,8 @@ use crate::kernel::{Balance, CHUNK, LANES, Panel, Real};
 use crate::operator::Step;
 use crate::{Result, vectorized};
 
+/// What the panels of [`Filter::correct`] take for each row.
+pub(super) const CORRECTION_BYTES: usize = 3 * LANES * size_of::<f32>();
 /// No later round has a lower degree.
 pub(super) const LEAST_DEGREE: usize = 2;
 /// What has emerged from a random block makes an embedding once it is about so many times the rest.

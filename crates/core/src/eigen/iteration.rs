@@ -157,6 +157,21 @@ mod tests {
     }
 
     #[test]
+    fn a_very_loose_bound_does_not_shrink_the_block_to_nothing() {
+        let (graph, _) = Planted::new(2000, 3).mixing(0.1).graph().unwrap();
+        let layer = Layer::of(&graph);
+        let shifted = |high: f64| {
+            let matrix = regularized_adjacency(&layer.graph, &layer.degrees, 1.0);
+            matrix.plus_diagonal(vec![1.0; 2000]).within(0.0, high)
+        };
+        let tight = embed(&shifted(2.0), 3);
+        for high in [30.0, 150.0] {
+            let loose = embed(&shifted(high), 3);
+            approx::assert_abs_diff_eq!(loose.values[..3], tight.values[..3], epsilon = 1e-2);
+        }
+    }
+
+    #[test]
     fn rough_products_find_the_same_values_even_that_of_one_clique() {
         let n = 270_000;
         let (graph, _) = Planted::new(n, 3).degree(9.0).mixing(0.1).graph().unwrap();

@@ -231,7 +231,12 @@ impl Eigensolver {
         } else {
             2 * goal.width.next_multiple_of(LANES)
         };
-        let bytes = n as f64 * numbers as f64 * if dense { 8 } else { size_of::<T>() } as f64;
+        let row_bytes = match (dense, T::SINGLE) {
+            (false, true) => numbers * size_of::<f32>(),
+            (false, false) => numbers * size_of::<f64>() + filter::CORRECTION_BYTES,
+            (true, _) => numbers * size_of::<f64>(),
+        };
+        let bytes = n as f64 * row_bytes as f64;
         self.ensure_memory(
             format_args!("finding {} eigenvectors of length {n}", goal.wanted),
             bytes,

@@ -211,7 +211,7 @@ fn a_solve_past_the_memory_limit_is_refused() {
     let operator = Laplacian::Symmetric.operator(&path(1000).graph()).unwrap();
     assert_refused(
         Eigensolver::new().memory_limit(1000).smallest(&operator, 2),
-        &["256000 bytes", "1000"],
+        &["448000 bytes", "1000"],
     );
 }
 
