@@ -56,6 +56,9 @@ const NARROWEST: f64 = 1e-3;
 const MARGIN: f64 = 0.1;
 /// A filter aims this many times past the goal, since a round that just misses costs another.
 const OVERSHOOT: f64 = 3.0;
+/// It may fall short of that by this much of a degree. Where that matters, the gap is wide and the
+/// aim is sure.
+const SPARED_DEGREE: f64 = 1.0 / 3.0;
 /// A residual within this factor of what the precision allows is not worth another round in it.
 const CLOSE: f64 = 10.0;
 /// For this many products, the end of the block may still be the noise that it started as.
@@ -284,8 +287,8 @@ impl Steering {
                 return 0;
             }
         }
-        let enough =
-            ((OVERSHOOT * excess.max(1.0)).ln() / self.filter.rate(decisive)).ceil() as usize;
+        let degrees = (OVERSHOOT * excess.max(1.0)).ln() / self.filter.rate(decisive);
+        let enough = (degrees - SPARED_DEGREE).ceil() as usize;
         let degree = enough
             .max(LEAST_DEGREE)
             .min(FIRST_DEGREE.max(2 * self.longest).min(self.goal.budget / 2))
