@@ -5,20 +5,22 @@ use bytemuck::Pod;
 use pulp::Simd;
 use rayon::prelude::*;
 
-use super::memory::prefetch_after;
-use super::{Balance, CHUNK, LANES, Lanes, Real, Row, map_chunks, zeroed};
-use crate::random::derive_seed;
+use super::extent::{Columns, Extent, Sample, Squares, crest};
+use super::{Balance, CHUNK, LANES, Lanes, Real, Row, zeroed};
 use crate::vectorized;
 
-/// A copy repays its two passes from this size of panel, if each row is gathered so often.
+/// A copy repays its making from this size of panel, if each row is gathered so often.
 const UNCACHED_BYTES: usize = 16 << 20;
 const GATHERS: usize = 8;
 
-/// Labels come from the directions of rows, even of faint ones such as those of dangling paths. All
-/// but `FAINT` of `SAMPLE` rows may be off by only so many times the tolerance.
+/// Labels come from the directions of rows, even of faint ones such as those of dangling paths. Nearly
+/// all rows may be off by only so many times the tolerance.
 const FAINT_ERROR: f64 = 4.0;
-const FAINT: usize = 2;
-const SAMPLE: usize = 1024;
+
+/// A panel's crest is seldom so many times that of the one before.
+const HEADROOM: f64 = 1.3;
+/// A guess may pass the tolerance by this factor, since a sample tells sizes no better.
+const SAMPLING: f64 = 1.08;
 
 const HALF: usize = LANES / 2;
 
@@ -73,7 +75,7 @@ impl Packed for Nibbles {
         for lane in 0..HALF {
             let low = nearest(multiples[HALF + lane]);
             let high = nearest(multiples[lane] - low as f32 / 16.0);
-            bytes[lane] = (16 * high + low) as i8;
+            bytes[lane] = high.wrapping_mul(16).wrapping_add(low) as i8;
         }
         bytes
     }
@@ -117,11 +119,58 @@ pub struct Coarse<'a, T> {
 
 /// Memory that serves one copy after another.
 #[derive(Debug, Default)]
-pub(crate) struct Rounder(Vec<i8>);
+pub(crate) struct Rounder {
+    memory: Vec<i8>,
+    /// That of the last panel, from which the peaks of the next are guessed.
+    crest: Option<f64>,
+}
+
+/// How a copy is rounded.
+#[derive(Clone, Copy)]
+struct Grid {
+    has_nibbles: bool,
+    /// The largest magnitude that each column can hold.
+    reach: Columns,
+}
+
+impl Grid {
+    /// The coarsest grid that reaches so far and keeps to `tolerance`, for columns of these `sizes`.
+    fn new(reach: Columns, sizes: Columns, sample: &Sample, tolerance: f64) -> Option<Self> {
+        let reach = reach.map(|reach| if reach > 0.0 { reach } else { 1.0 });
+        let crest = crest(reach, sizes).max(sample.faint_crest(reach) / FAINT_ERROR);
+        let has_nibbles = crest <= highest_crest::<Nibbles>(tolerance);
+        (crest <= highest_crest::<Bytes>(tolerance)).then_some(Self { has_nibbles, reach })
+    }
+
+    /// A grid for a panel like the last one, whose crest was `last`.
+    fn guess(last: f64, sample: &Sample, tolerance: f64) -> Option<Self> {
+        let limits = [highest_crest::<Nibbles>, highest_crest::<Bytes>].map(|of| of(tolerance));
+        let limit = limits.into_iter().find(|&limit| last <= limit)?;
+        let (sizes, crest) = (sample.sizes(), limit.min(HEADROOM * last));
+        Self::new(
+            sizes.map(|size| crest * size),
+            sizes,
+            sample,
+            SAMPLING * tolerance,
+        )
+    }
+
+    fn suits(&self, Extent { peaks, sizes }: &Extent, tolerance: f64) -> bool {
+        let limit = match self.has_nibbles {
+            true => highest_crest::<Nibbles>(SAMPLING * tolerance),
+            false => highest_crest::<Bytes>(SAMPLING * tolerance),
+        };
+        peaks
+            .iter()
+            .zip(self.reach)
+            .all(|(&peak, reach)| peak <= reach)
+            && crest(self.reach, *sizes) <= limit
+    }
+}
 
 impl Rounder {
-    /// The coarsest copy of `x` with no column off by more than `tolerance` of its length, if there is
-    /// one and so many `gathers` repay it.
+    /// The coarsest copy of `x` with no column off by more than about `tolerance` of its length, if
+    /// there is one and so many `gathers` repay it.
     pub(crate) fn copy<T: Real>(
         &mut self,
         x: &[Row<T>],
@@ -129,40 +178,69 @@ impl Rounder {
         tolerance: f64,
     ) -> Option<Coarse<'_, T>> {
         let pays = T::SINGLE && size_of_val(x) > UNCACHED_BYTES && gathers >= GATHERS * x.len();
-        (pays && error::<Bytes>(1.0) <= tolerance).then(|| self.round(x, tolerance))?
+        (pays && highest_crest::<Bytes>(tolerance) >= 1.0).then(|| self.round(x, tolerance))?
     }
 
+    /// Takes one pass over `x` if its peaks are guessed well, and otherwise two.
     fn round<T: Real>(&mut self, x: &[Row<T>], tolerance: f64) -> Option<Coarse<'_, T>> {
-        let (peaks, crest) = peaks(x)?;
-        let crest = crest.max(faint_crest(x, peaks) / FAINT_ERROR);
-        if error::<Nibbles>(crest) <= tolerance {
-            Some(self.pack(x, peaks, Rows::Nibbles))
-        } else {
-            (error::<Bytes>(crest) <= tolerance).then(|| self.pack(x, peaks, Rows::Bytes))
+        let sample = Sample::of(x);
+        let guess = self
+            .crest
+            .and_then(|last| Grid::guess(last, &sample, tolerance));
+        let extent = match guess {
+            Some(grid) => self.fill(x, grid),
+            None => Extent::of(x),
+        }?;
+        self.crest = Some(crest(extent.peaks, extent.sizes));
+        let grid = guess
+            .filter(|grid| grid.suits(&extent, tolerance))
+            .or_else(|| {
+                let grid = Grid::new(extent.peaks, extent.sizes, &sample, tolerance)?;
+                self.fill(x, grid).map(|_| grid)
+            })?;
+        Some(match grid.has_nibbles {
+            true => self.view(x.len(), grid.reach, Rows::Nibbles),
+            false => self.view(x.len(), grid.reach, Rows::Bytes),
+        })
+    }
+
+    fn fill<T: Real>(&mut self, x: &[Row<T>], grid: Grid) -> Option<Extent> {
+        match grid.has_nibbles {
+            true => self.pack::<T, Nibbles>(x, grid.reach),
+            false => self.pack::<T, Bytes>(x, grid.reach),
         }
     }
 
-    fn pack<'a, T: Real, P: Packed>(
-        &'a mut self,
-        x: &[Row<T>],
-        peaks: [f64; LANES],
+    /// Numbers beyond `reach` come out wrong, which the returned extent shows.
+    fn pack<T: Real, P: Packed>(&mut self, x: &[Row<T>], reach: Columns) -> Option<Extent> {
+        if self.memory.len() < x.len() * LANES {
+            self.memory = zeroed(x.len() * LANES);
+        }
+        let rows: &mut [P] = bytemuck::cast_slice_mut(&mut self.memory[..x.len() * size_of::<P>()]);
+        let factors = Row(reach.map(|reach| T::from_f64(P::LEVELS / reach)));
+        let pieces = rows.par_chunks_mut(CHUNK).finely().zip(x.par_chunks(CHUNK));
+        let squares = pieces.map(|(rows, x)| {
+            vectorized!(|simd| {
+                let mut squares = Squares::new(simd);
+                for (packed, x) in rows.iter_mut().zip(x) {
+                    squares.add(simd, x);
+                    *packed = P::pack(single(Lanes::load(simd, x) * Lanes::load(simd, &factors)));
+                }
+                squares.rows()
+            })
+        });
+        Extent::from_squares(&squares.collect::<Vec<_>>(), x.len())
+    }
+
+    fn view<'a, T: Real, P: Packed>(
+        &'a self,
+        rows: usize,
+        reach: Columns,
         wrap: fn(&'a [P]) -> Rows<'a>,
     ) -> Coarse<'a, T> {
-        if self.0.len() < x.len() * LANES {
-            self.0 = zeroed(x.len() * LANES);
-        }
-        let rows: &mut [P] = bytemuck::cast_slice_mut(&mut self.0[..x.len() * size_of::<P>()]);
-        let factors = Row(peaks.map(|peak| T::from_f64(P::LEVELS / peak)));
-        let pieces = rows.par_chunks_mut(CHUNK).finely().zip(x.par_chunks(CHUNK));
-        pieces.for_each(|(rows, x)| {
-            vectorized!(|simd| for (packed, x) in rows.iter_mut().zip(x) {
-                prefetch_after(x);
-                *packed = P::pack(single(Lanes::load(simd, x) * Lanes::load(simd, &factors)));
-            });
-        });
-        let unit = |lane: usize| T::from_f64(peaks[lane] / P::LEVELS / P::unit(lane));
+        let unit = |lane: usize| T::from_f64(reach[lane] / P::LEVELS / P::unit(lane));
         Coarse {
-            rows: wrap(rows),
+            rows: wrap(bytemuck::cast_slice(&self.memory[..rows * size_of::<P>()])),
             units: Row(std::array::from_fn(unit)),
         }
     }
@@ -177,56 +255,10 @@ fn single<T: Real, S: Simd>(lanes: Lanes<T, S>) -> [f32; LANES] {
     values
 }
 
-/// The share of its length by which a column is off, if its peak is `crest` times its root mean
-/// square. Rounding errors are spread evenly over one step.
-fn error<P: Packed>(crest: f64) -> f64 {
-    crest / P::LEVELS / 12f64.sqrt()
-}
-
-/// Each column's largest magnitude, or 1 for zeros, and the highest ratio of one to its column's root
-/// mean square. `None` if a number is not finite.
-fn peaks<T: Real>(x: &[Row<T>]) -> Option<([f64; LANES], f64)> {
-    let parts = map_chunks(x.len(), CHUNK, |rows| {
-        vectorized!(|simd| {
-            let [mut peaks, mut sums] = [Lanes::zero(simd); 2];
-            for row in &x[rows] {
-                prefetch_after(row);
-                let squares = Lanes::load(simd, row) * Lanes::load(simd, row);
-                (peaks, sums) = (peaks.max(squares), sums + squares);
-            }
-            [peaks.row(), sums.row()]
-        })
-    });
-    let (mut peaks, mut crest) = ([1.0; LANES], 1f64);
-    for (lane, peak) in peaks.iter_mut().enumerate() {
-        let column = |at: usize| parts.iter().map(move |part| part[at].0[lane].to_f64());
-        let (top, sum) = (column(0).fold(0.0, f64::max), column(1).sum::<f64>());
-        if !sum.is_finite() {
-            return None;
-        } else if top > 0.0 {
-            *peak = top.sqrt();
-            crest = crest.max((top * x.len() as f64 / sum).sqrt());
-        }
-    }
-    Some((peaks, crest))
-}
-
-/// The ratio of the `peaks` to the root mean square of a faint row. Zeros lose nothing.
-fn faint_crest<T: Real>(x: &[Row<T>], peaks: [f64; LANES]) -> f64 {
-    let crest = |at: usize| {
-        let row = x[derive_seed(0, at as u64) as usize % x.len()].0;
-        let shares = (0..LANES).map(|lane| row[lane].to_f64() / peaks[lane]);
-        let (count, sum) = shares
-            .filter(|&share| share != 0.0)
-            .fold((0.0, 1e-60), |(count, sum), share| {
-                (count + 1.0, sum + share * share)
-            });
-        f64::sqrt(count / sum)
-    };
-    let mut crests: [f64; SAMPLE] = std::array::from_fn(crest);
-    *crests
-        .select_nth_unstable_by(FAINT, |a, b| b.total_cmp(a))
-        .1
+/// The highest ratio of a column's reach to its root mean square at which it is off by `tolerance` of
+/// its length. Rounding errors are spread evenly over one step.
+fn highest_crest<P: Packed>(tolerance: f64) -> f64 {
+    tolerance * P::LEVELS * 12f64.sqrt()
 }
 
 #[cfg(test)]
@@ -293,6 +325,26 @@ mod tests {
         };
         assert!(!is_copied(100, 0.01));
         assert!(is_copied(1, 0.01) && is_copied(100, 0.0) && is_copied(100, 0.2));
+    }
+
+    #[test]
+    fn a_guess_serves_a_like_panel_and_is_dropped_for_a_higher_peak() {
+        let (mut x, mut rounder) = (uneven_panel(5000), Rounder::default());
+        let mut step = |x: &Panel<f32>| {
+            let copy = rounder.round(x, 0.03).unwrap();
+            let step = copy.units.0[8];
+            assert!((0..5000).all(|i| (rounded(copy, i, 8) - x[i].0[8]).abs() <= 0.501 * step));
+            127.0 * step
+        };
+        approx::assert_relative_eq!(step(&x), 1.0, max_relative = 0.01);
+        approx::assert_relative_eq!(step(&x), HEADROOM as f32, max_relative = 0.06);
+        x[77].0[8] = 5.0;
+        approx::assert_relative_eq!(step(&x), 5.0, max_relative = 0.01);
+        for wild in [1e15, f32::NAN] {
+            rounder.round(&uneven_panel(5000), 0.15).unwrap();
+            x[77].0[8] = wild;
+            assert!(rounder.round(&x, 0.15).is_none());
+        }
     }
 
     #[test]

@@ -3,6 +3,7 @@
 
 mod block;
 mod coarse;
+mod extent;
 mod memory;
 mod panel;
 mod parallel;
